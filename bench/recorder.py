@@ -1,15 +1,19 @@
 #!/usr/bin/python3
 """The CPU time that the recorder adds to start-up, beside that of `strace -f`, in one run. Needs root, for the lab.
 
-A job runs on one host, so that all of its processes are waited for and counted. Each round runs every variant once, in
-a new order. The target is 3 % for the recorder. The row `run` adds wireup-trace itself, and the start of one timer.
+A job runs on one host, so that all of its processes are waited for and counted. Each round runs the variants once, in a
+new order. The target is 3 % for the recorder. The row `run` adds wireup-trace itself, and the start of one timer.
+
+One job's time differs from the next by more than the target, so rounds go on until the median is known well enough.
 """
 
 import argparse
+import math
 import os
 import random
 import statistics
 import sys
+import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
@@ -17,6 +21,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from lab import Lab, Launch  # noqa: E402
 
 TARGET = 1.03
+FIRST_ROUNDS = 21  # Only these run strace, which is slow.
+PRECISION = 0.015  # the width of the interval that ends the rounds
 # Runs a command, and appends the CPU seconds of it and all its descendants to the file.
 TIMER = """#!/usr/bin/python3
 import os, sys
@@ -27,7 +33,14 @@ sys.exit(status != 0)
 """
 
 
-def measure(lab: Lab, stack: str, ranks: int, rounds: int) -> dict[str, list[float]]:
+def median_ratio(seconds: list[float], plain: list[float]) -> tuple[float, float, float]:
+    """The median over the rounds, between the ends of its 95 % confidence interval, which assumes no distribution."""
+    ratios = sorted(a / b for a, b in zip(seconds, plain))
+    outside = max(0, math.floor(len(ratios) / 2 - 0.98 * math.sqrt(len(ratios))))
+    return ratios[outside], statistics.median(ratios), ratios[-1 - outside]
+
+
+def measure(lab: Lab, stack: str, ranks: int, patience: float) -> dict[str, list[float]]:
     timer = lab.home / "timer"
     timer.write_text(TIMER)
     timer.chmod(0o755)
@@ -44,11 +57,24 @@ def measure(lab: Lab, stack: str, ranks: int, rounds: int) -> dict[str, list[flo
         [*timed("strace"), "strace", "-f", "-o", "/dev/null", *job],
     ]
     order = random.Random(1)
-    for _ in range(rounds):
-        for command in order.sample(variants, len(variants)):
+
+    def run_round(commands: list[list[str]]) -> None:
+        for command in order.sample(commands, len(commands)):
             lab.run(command, check=True, timeout=300)
-    return {name: [float(line) for line in (lab.home / f"{stack}.{name}").read_text().split()]
-            for name in ("plain", "recorder", "run", "strace")}
+
+    def times(name: str) -> list[float]:
+        return [float(line) for line in (lab.home / f"{stack}.{name}").read_text().split()]
+
+    def is_precise() -> bool:
+        low, _, high = median_ratio(times("recorder"), times("plain"))
+        return high - low <= PRECISION
+
+    end = time.monotonic() + patience
+    for _ in range(FIRST_ROUNDS):
+        run_round(variants)
+    while time.monotonic() < end and not is_precise():
+        run_round(variants[:-1])
+    return {name: times(name) for name in ("plain", "recorder", "run", "strace")}
 
 
 def main() -> int:
@@ -56,17 +82,17 @@ def main() -> int:
     parser.add_argument("--stacks", nargs="+", default=["mpich5", "ompi4"], metavar="STACK")
     parser.add_argument("--ranks", type=int, default=min(8, len(os.sched_getaffinity(0))),
                         help="with more than there are cores, ranks spin and the times say little")
-    parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--seconds", type=float, default=400, help="no further round of a stack starts after this")
     arguments = parser.parse_args()
     is_met = True
-    with Lab(nodes=1, ttl=3600) as lab:
+    with Lab(nodes=1, ttl=int(len(arguments.stacks) * (arguments.seconds + 600))) as lab:
         for stack in arguments.stacks:
-            times = measure(lab, stack, arguments.ranks, arguments.rounds)
+            times = measure(lab, stack, arguments.ranks, arguments.seconds)
             print(f"{stack}, {arguments.ranks} ranks: CPU time, and its ratio to the plain job's in the same round")
             for name, seconds in times.items():
-                low, ratio, high = statistics.quantiles([a / b for a, b in zip(seconds, times["plain"])], n=4)
+                low, ratio, high = median_ratio(seconds, times["plain"])
                 median = statistics.median(seconds)
-                print(f"  {name:9} {median:6.3f} s  {ratio:5.3f}x  (quartiles {low:.3f}, {high:.3f})")
+                print(f"  {name:9} {median:6.3f} s  {ratio:5.3f}x  ({low:.3f} to {high:.3f}, {len(seconds)} rounds)")
                 is_met = is_met and (name != "recorder" or ratio <= TARGET)
     print(f"the target of {TARGET}x for the recorder is {'met' if is_met else 'MISSED'}")
     return 0 if is_met else 1

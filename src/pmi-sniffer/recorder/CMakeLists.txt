@@ -10,4 +10,6 @@ target_compile_options(wireup-trace-recorder PRIVATE
   -U_FORTIFY_SOURCE -fno-lto -Wall -Wextra -Wshadow $<$<BOOL:${WIREUP_WERROR}>:-Werror>)
 # Before glibc 2.34 the dl* functions are in libdl, which a newer linker would see no need for.
 target_link_options(wireup-trace-recorder PRIVATE -Wl,-z,defs -Wl,--push-state,--no-as-needed -l:libdl.so.2 -Wl,--pop-state)
+# Each segment costs every process of the job a mapping and its page faults.
+target_link_options(wireup-trace-recorder PRIVATE -Wl,-z,noseparate-code)
 install(TARGETS wireup-trace-recorder LIBRARY DESTINATION lib)

@@ -76,8 +76,8 @@ void note_giving_up(void) {
 static void note_end(enum RecordEntryKind kind, int number) {
   if (!enter_open_record()) return;
   log_add_number(kind, number);
-  log_leave();
-  note_giving_up();
+  log_leave_unhurried();
+  if (init_depth > 0) note_giving_up();
 }
 
 static void note_exit(int status, void* unused) {
@@ -186,7 +186,7 @@ static int after_init(int result) {
   replace_handlers(on_fatal_signal, SIG_DFL);
   if (!enter_open_record()) return result;
   log_add_number(kEntryInitReturned, result);
-  log_leave();
+  log_leave_unhurried();
   return result;
 }
 

@@ -41,6 +41,7 @@ static bool is_open;
 static bool is_full;
 static struct Descriptor memory = {.fd = -1};
 static struct Descriptor connection = {.fd = -1};
+static size_t room;  // in `memory`; 0 unless that was found unchanged since the log was entered
 static size_t written;
 static size_t pushed;
 
@@ -109,6 +110,7 @@ bool log_enter(void) {
     sched_yield();
   }
   holders_errno = errno;
+  room = 0;
   return true;
 }
 
@@ -166,10 +168,19 @@ static int connect_to_run(void) {
   return count > 0 ? attempts[chosen].fd : -1;
 }
 
+// A write past the limit on file sizes would kill the rank with SIGXFSZ.
+static bool has_memory(void) {
+  if (room == 0 && is_unchanged(&memory)) {
+    const rlim_t limit = soft_limit(RLIMIT_FSIZE);
+    room = limit < kMaxRecordSize ? limit : kMaxRecordSize;
+  }
+  return room > 0;
+}
+
 // What the socket does not take now goes with the next entry.
 static void push(int flags) {
   static char part[1 << 14];
-  if (pushed == written || !is_unchanged(&connection) || !is_unchanged(&memory)) return;
+  if (pushed == written || !is_unchanged(&connection) || !has_memory()) return;
   while (pushed < written) {
     const long length = syscall(SYS_pread64, memory.fd, part, sizeof part, pushed);
     if (length <= 0) return;
@@ -200,6 +211,7 @@ void log_open(uint64_t label) {
   name_for(label, name);
   is_open = true;
   if (is_unchanged(&memory)) syscall(SYS_close, memory.fd);  // the parent's
+  room = 0;
   memory = moved_high((int)syscall(SYS_memfd_create, name, MFD_CLOEXEC));
   log_add(kEntryToken, log_clock(), token, sizeof token);
   if (written > 0) connection = moved_high(connect_to_run());
@@ -222,10 +234,7 @@ static void append(enum RecordEntryKind kind, int64_t time, const void* payload,
 }
 
 void log_add(enum RecordEntryKind kind, int64_t time, const void* payload, size_t length) {
-  if (!is_open || is_full || !is_unchanged(&memory)) return;
-  // A write past the limit on file sizes would kill the rank with SIGXFSZ.
-  const rlim_t limit = soft_limit(RLIMIT_FSIZE);
-  const size_t room = limit < kMaxRecordSize ? limit : kMaxRecordSize;
+  if (!is_open || is_full || !has_memory()) return;
   if (written + length + 2 * sizeof(struct RecordEntry) <= room) {
     append(kind, time, payload, length);
     return;

@@ -45,6 +45,7 @@ static bool is_word_of(const char* word, size_t length, const char* list) {
 static bool is_kept(const char* variable) {
   const size_t length = strcspn(variable, "=");
   for (size_t i = 0; i < COUNT_OF(kKeptNames); ++i) {
+    if (kKeptNames[i].prefix[0] != '\0' && kKeptNames[i].prefix[0] != variable[0]) continue;
     const size_t prefix = strlen(kKeptNames[i].prefix);
     if (strncmp(variable, kKeptNames[i].prefix, prefix) != 0) continue;
     if (is_word_of(variable + prefix, length - prefix, kKeptNames[i].endings)) return true;

@@ -176,7 +176,7 @@ int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t length) {
     *channel = descriptor_of(fd);
     if (channel == &pmix) awaits_handshake = true;
     log_add(kEntryConnected, log_clock(), NULL, 0);
-    log_leave();
+    log_leave_unhurried();
   }
   errno = saved_errno;
   return result;
