@@ -45,6 +45,9 @@ function(wireup_fuzz group)
 endfunction()
 
 wireup_fuzz(wire TARGETS pmi pmix record SANITIZES pmi-sniffer/wire/*.cpp base/text.cpp model/process_mapping.cpp USES wire)
+if(NOT WIREUP_LIBFUZZER)  # No length or count in a small input may lead to a large allocation.
+  set_tests_properties(pmi_fuzz pmix_fuzz record_fuzz PROPERTIES ENVIRONMENT ASAN_OPTIONS=max_allocation_size_mb=4)
+endif()
 wireup_fuzz(tracer TARGETS elf stack
   SANITIZES tracer/module*.cpp tracer/unwinder.cpp tracer/x86_64.cpp probes/binary.cpp USES tracer probes ROUNDS 1000)
 wireup_fuzz(reports TARGETS frames capture

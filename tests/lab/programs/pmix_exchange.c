@@ -6,6 +6,7 @@
  *     wrong-peer   rank 0 asks rank 2 for it (use 3+ ranks)
  *     no-commit    rank 1 never commits and there is no first fence, so rank 0's get has to wait
  *     fence-sets   rank 0 fences with ranks {0,1}, the others with the whole job (use 3+ ranks)
+ *     lookup       rank 0 publishes a name, and rank 1 looks it up and then waits for one that nobody publishes
  */
 #include <pmix.h>
 #include <stdio.h>
@@ -16,6 +17,16 @@ static pmix_proc_t me;
 static pmix_status_t check(const char* what, pmix_status_t status) {
   if (status != PMIX_SUCCESS) fprintf(stderr, "rank %u: %s: %s\n", me.rank, what, PMIx_Error_string(status));
   return status;
+}
+
+static void publish_or_look_up(const pmix_value_t* value) {
+  pmix_info_t name = {.key = "lab.port", .value = *value};
+  pmix_info_t wait = {.key = PMIX_WAIT, .value = {.type = PMIX_BOOL, .data.flag = true}};
+  pmix_pdata_t published = {.key = "lab.port"}, absent = {.key = "lab.absent"};
+  if (me.rank == 0) check("publish", PMIx_Publish(&name, 1));
+  if (me.rank != 1) return;
+  check("lookup", PMIx_Lookup(&published, 1, &wait, 1));
+  check("lookup", PMIx_Lookup(&absent, 1, &wait, 1));
 }
 
 int main(int argc, char** argv) {
@@ -40,6 +51,8 @@ int main(int argc, char** argv) {
     check("fence", PMIx_Fence(pair, 2, &collect, 1));
   else if (!no_commit)
     check("fence", PMIx_Fence(&job, 1, &collect, 1));
+
+  if (!strcmp(mode, "lookup")) publish_or_look_up(&card);
 
   const char* key = !strcmp(mode, "missing-key") && me.rank == 0 ? "lab.missing" : "lab.card";
   if (!strncmp(mode, "wrong-", 6) && me.rank == 0) {

@@ -76,6 +76,7 @@ def test_follow_captures_the_traffic_once_the_late_rank_comes(lab, how, commands
     ("G3", "ompi4", "in a fence of ranks 0-1"),
     ("T1", "ompi4", "asks itself for the key lab.only, which rank 1 put"),
     long("G2", "ompi4", "rank 1 on node2 has not committed"),
+    long("G2", "ompi4+pmix", "rank 1 has ended, and rank 0 on node1 still asks it for the key lab.card"),
     long("T3", "ompi4", "is in MPI_Barrier, inside mca_coll_han"),
     long("T4", "ompi4", "do not make the matching call"),
     long("T5", "mpich4", "spawn request that its server cannot read"),

@@ -155,5 +155,34 @@ TEST_F(Pmix, AStreamJoinedMidwayResumesAtTheNextMessage) {
   EXPECT_EQ(last().status, -24);
 }
 
+TEST_F(Pmix, AnAbortAConnectAndADisconnectNameTheirProcesses) {
+  const std::string two_ranks = " 0202 04" + kWorld + "01" + kWorld + "03 ";
+  send(102, "0201 0222 02 08 62616400" + two_ranks);
+  EXPECT_EQ(last().status, 17);
+  EXPECT_EQ(last().detail, "bad");
+  send(103, "020a" + two_ranks + "0200");
+  send(104, "020b" + two_ranks + "0200");
+  EXPECT_THAT(decoder->events(), testing::ElementsAre(testing::Field(&Event::command, "ABORT"),
+                                                      testing::Field(&Event::command, "CONNECTNB"),
+                                                      testing::Field(&Event::command, "DISCONNECTNB")));
+  for (const Event& event : decoder->events()) {
+    ASSERT_EQ(event.participants.size(), 1);
+    EXPECT_EQ(event.participants.front().ranks, (RankSet{Rank{1}, Rank{3}}));
+  }
+}
+
+TEST_F(Pmix, KeysAndEventsPastTheirLimitsAreLeftOut) {
+  std::string keys;
+  for (int i = 0; i < 20000; ++i) keys += "0204 6b00";
+  send(102, "0207 0200 02a09c01" + keys + "0200");
+  EXPECT_LE(decoder->events().size(), kMaxKeysInMessage + 1);
+  EXPECT_THAT(decoder->events().front().detail + last().detail, HasSubstr("more than 16384 keys"));
+
+  const std::string unanswerable = framed(103, "020e");
+  for (std::size_t i = 0; i < kMaxEvents; ++i) decoder->feed(Direction::to_server, unanswerable);
+  EXPECT_EQ(decoder->events().size(), kMaxEvents);
+  EXPECT_GT(decoder->unframed_bytes(), 0);
+}
+
 }  // namespace
 }  // namespace wireup::wire
