@@ -51,12 +51,9 @@ std::vector<Batch> plan(const std::vector<Observation>& observations, bool may_s
 }
 
 // The kernel refuses a process that has begun to exit, which has no memory left.
-bool is_leaving(const Observation& seen) {
-  return proc::field(read_file(proc::path(seen.pid(), "status")).value_or(""), "VmSize").empty();
-}
+bool is_leaving(std::string_view status) { return proc::field(status, "VmSize").empty(); }
 
-std::string why_refused(const Observation& seen) {
-  const std::string status = read_file(proc::path(seen.pid(), "status")).value_or("");
+std::string why_refused(const Observation& seen, std::string_view status) {
   if (const auto tracer = parse_number<int>(proc::field(status, "TracerPid")); tracer > 0) {
     return "a debugger or another tool traces the process already, so its stack may be cut short; end that tool for a "
            "whole one";
@@ -124,8 +121,9 @@ std::vector<Gap> take_backtraces(std::vector<Observation>& observations, const s
     }
   }
   for (const Observation& seen : observations) {
-    if (seen.refusal && is_essential(seen) && !is_leaving(seen))
-      gaps.insert({GapKind::ptrace_refused, "", why_refused(seen)});
+    if (!seen.refusal || !is_essential(seen)) continue;
+    const std::string status = read_file(proc::path(seen.pid(), "status")).value_or("");
+    if (!is_leaving(status)) gaps.insert({GapKind::ptrace_refused, "", why_refused(seen, status)});
   }
   return {gaps.begin(), gaps.end()};
 }

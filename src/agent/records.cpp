@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 
 #include "base/files.h"
+#include "base/sorting.h"
+#include "base/text.h"
 #include "model/timeline.h"
 #include "pmi-sniffer/wire/record.h"
 
@@ -13,13 +16,17 @@ namespace wireup {
 namespace {
 
 constexpr Seconds kSilence = 1;  // after which a request that was written only in part is taken to be cut short
+constexpr std::size_t kMostRecordedEvents = 32768;  // of a host, which keeps an agent within its memory
 
-std::optional<wire::RecordReader> read_record(const Observation& rank) {
+std::optional<int> record_descriptor(const Observation& rank) {
   if (!rank.is_rank() || !rank.descriptors) return std::nullopt;
   const auto is_record = [](const auto& open) { return open.second.starts_with("/memfd:" WIREUP_RECORD_NAME); };
   const auto found = std::ranges::find_if(*rank.descriptors, is_record);
-  if (found == rank.descriptors->end()) return std::nullopt;
-  const auto bytes = read_file(proc::path(rank.pid(), fmt::format("fd/{}", found->first)), kMaxRecordSize);
+  return found != rank.descriptors->end() ? std::optional{found->first} : std::nullopt;
+}
+
+std::optional<wire::RecordReader> read_record(const Observation& rank, int fd) {
+  const auto bytes = read_file(proc::path(rank.pid(), fmt::format("fd/{}", fd)), kMaxRecordSize);
   wire::RecordReader reader;
   // A forked child holds its parent's record. In a container, the record's pid is not the one that we see.
   if (!bytes || !reader.feed(*bytes) || reader.process().pid == rank.process().stat.parent) return std::nullopt;
@@ -32,11 +39,26 @@ void add_recorded_history(const std::vector<Observation>& observations, Capture&
   for (Stack& stack : fragment.stacks.rows) wire::hide_recorder(stack);
   std::vector<RankSet> recorded(fragment.worlds.rows.size());
   std::vector<Event> history;
-  for (std::size_t i = 0; i < observations.size() && !deadline.passed(); ++i) {
+  std::set<Gap> gaps;
+  for (std::size_t i = 0; i < observations.size(); ++i) {
     const Process& rank = fragment.processes.at(i);
-    const auto record = rank.world && rank.rank ? read_record(observations[i]) : std::nullopt;
+    const auto fd = rank.world && rank.rank ? record_descriptor(observations[i]) : std::nullopt;
+    if (!fd) continue;
+    // A history is taken whole or not at all: in a part of one, a key would seem never to have been put.
+    if (deadline.passed() || history.size() >= kMostRecordedEvents) {
+      gaps.insert({GapKind::truncated, "",
+                   fmt::format("the agent read only some ranks' records: it stops at its deadline, or after {} events",
+                               kMostRecordedEvents)});
+      break;
+    }
+    const auto record = read_record(observations[i], *fd);
+    if (!record) continue;
+    if (record->unframed_bytes() > 0) gaps.insert(wire::unframed_traffic(""));
     // Of a full record, the end is missing: that is where the rank waits.
-    if (!record || record->process().is_cut) continue;
+    if (record->process().is_cut) {
+      gaps.insert(wire::cut_record(""));
+      continue;
+    }
     std::vector<Event> events = record->events(unix_time() - record->process().last_entry > kSilence);
     if (events.empty()) continue;
     recorded[rank.world->index].insert(*rank.rank);
@@ -48,10 +70,11 @@ void add_recorded_history(const std::vector<Observation>& observations, Capture&
       history.push_back(std::move(event));
     }
   }
+  fragment.gaps.insert(fragment.gaps.end(), gaps.begin(), gaps.end());
   if (history.empty()) return;
   remove_ranks(fragment.timeline, recorded);
   std::ranges::move(history, std::back_inserter(fragment.timeline));
-  std::ranges::stable_sort(fragment.timeline, {}, &Event::time);
+  sort_heavy(fragment.timeline, &Event::time);
 }
 
 }  // namespace wireup

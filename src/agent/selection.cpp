@@ -7,7 +7,10 @@ namespace wireup {
 namespace {
 
 bool is_agent_or_its_carrier(const Resident& process) {
-  return std::ranges::any_of(process.command, [](const std::string& word) { return contains(word, kAgentCommand); });
+  // It may stand inside a shell's script.
+  return std::ranges::any_of(process.command, [](const std::string& argument) {
+    return contains(argument, kAgentCommand) && std::ranges::count(words(argument, " ;'\"\\"), kAgentCommand) > 0;
+  });
 }
 
 std::set<Pid> our_processes(const Census& census) {

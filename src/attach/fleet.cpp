@@ -32,9 +32,13 @@ void raise_descriptor_limit() {
 Fleet::Fleet(AttachOptions options) : options_{std::move(options)} {
   keeper_ = std::thread{[this] {
     std::unique_lock lock{mutex_};
-    while (!closing_.wait_until(lock, next_heartbeat_.time_point(), [this] { return is_closing_; })) {
-      renew_leases();
-      pump(Deadline::after(0));
+    try {
+      while (!closing_.wait_until(lock, next_heartbeat_.time_point(), [this] { return is_closing_; })) {
+        renew_leases();
+        pump(Deadline::after(0));
+      }
+    } catch (const std::exception&) {
+      return;  // Out of memory must not end `run`. Leases now lapse between samples, and those hosts become gaps.
     }
   }};
 }

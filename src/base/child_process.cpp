@@ -10,6 +10,7 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <map>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -50,8 +51,11 @@ std::optional<std::string> find_on_path(std::string_view program) {
   constexpr Seconds kPatience = 3;
   static std::mutex mutex;
   static std::set<std::string, std::less<>> dead;
+  static std::map<std::pair<std::string, std::string>, std::string> found;  // ssh is asked for once for each host.
   const std::lock_guard lock{mutex};
   const std::string path = own_variable("PATH");
+  const std::pair question{path, std::string{program}};
+  if (const auto known = found.find(question); known != found.end()) return known->second;
   for (const std::string_view directory : words(path.empty() ? std::string_view{"/bin:/usr/bin"} : path, ":")) {
     if (dead.contains(directory)) continue;
     std::string file = fmt::format("{}/{}", directory, program);
@@ -60,13 +64,13 @@ std::optional<std::string> find_on_path(std::string_view program) {
       return ::stat(file.c_str(), &status) == 0 && S_ISREG(status.st_mode) && ::access(file.c_str(), X_OK) == 0;
     });
     if (!is_there) dead.emplace(directory);
-    if (is_there == true) return file;
+    if (is_there == true) return found[question] = file;
   }
   return std::nullopt;
 }
 
 Result<Pid> spawn(const Command& command, const std::array<Channel, 3>& streams) {
-  const std::string& program = command.arguments[0];
+  const std::string& program = command.file.empty() ? command.arguments[0] : command.file;
   const auto file = contains(program, "/") ? program : find_on_path(program);
   if (!file) return system_error("cannot run " + program, ENOENT);
 
@@ -114,14 +118,41 @@ Result<ChildProcess> ChildProcess::start(const Command& command) {
   child.input_ = std::move(streams[0].ours);
   child.output_ = std::move(streams[1].ours);
   child.errors_ = std::move(streams[2].ours);
+  if (!command.may_outlive_us) child.tie();
   return child;
+}
+
+// We alone hold both ends of a pipe. When one closes, the kernel signals the owner of the other. Unlike
+// PR_SET_PDEATHSIG, this reaches the whole group, and does not depend on the life of the thread that started it.
+void ChildProcess::tie() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return;
+  lifeline_ = {FileDescriptor{ends[0]}, FileDescriptor{ends[1]}};
+  for (const int end : ends) {
+    ::fcntl(end, F_SETOWN, -raw(pid_));
+    ::fcntl(end, F_SETSIG, SIGKILL);
+    ::fcntl(end, F_SETFL, O_ASYNC);
+  }
+}
+
+void ChildProcess::untie() {
+  for (const FileDescriptor& end : lifeline_) {
+    if (end) ::fcntl(end.get(), F_SETFL, 0);
+  }
+  lifeline_ = {};
+}
+
+void ChildProcess::disown() {
+  untie();
+  pid_ = Pid{};
 }
 
 ChildProcess::ChildProcess(ChildProcess&& from) noexcept
     : pid_{std::exchange(from.pid_, Pid{})},
       input_{std::move(from.input_)},
       output_{std::move(from.output_)},
-      errors_{std::move(from.errors_)} {}
+      errors_{std::move(from.errors_)},
+      lifeline_{std::move(from.lifeline_)} {}
 
 ChildProcess::~ChildProcess() {
   if (pid_ == Pid{}) return;

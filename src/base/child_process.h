@@ -1,6 +1,7 @@
 // Helper programs (ssh, srun, squeue) as children that can neither prompt the user nor hold us up.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,10 +17,12 @@ struct Command {
   std::vector<std::string> arguments;  // The first is looked up in PATH.
   std::string dropped_variables;       // Patterns (see matches_any) of variables that the child does not inherit,
   std::string kept_variables;          // unless they fit one of these.
+  std::string file;                    // What to run, if not the first argument.
+  bool may_outlive_us = false;
 };
 
 // Runs in a session of its own, so it has no terminal, with non-blocking channels for its three standard streams.
-// It is killed and reaped on destruction, together with its process group.
+// It is killed and reaped on destruction, together with its process group. The kernel kills them if we die first.
 class ChildProcess {
  public:
   static Result<ChildProcess> start(const Command& command);
@@ -34,16 +37,20 @@ class ChildProcess {
   // The exit status as a shell gives it (128 + signal), once the child has ended.
   std::optional<int> wait(Deadline deadline);
   void send_signal(int signal) const;
+  // For a child that is known to end with its input: our death need not kill it. This frees two descriptors.
+  void untie();
   // Leaves the child to end by itself.
-  void disown() { pid_ = Pid{}; }
+  void disown();
 
  private:
   ChildProcess() = default;
+  void tie();
 
   Pid pid_{};
   FileDescriptor input_;
   FileDescriptor output_;
   FileDescriptor errors_;
+  std::array<FileDescriptor, 2> lifeline_;
 };
 
 // Appends what can be read without waiting, and closes the descriptor at the end of its stream.

@@ -25,4 +25,8 @@ constexpr auto format_as(Address address) { return raw(address); }
 constexpr Tid main_thread_of(Pid pid) { return Tid{raw(pid)}; }
 constexpr Address operator+(Address base, std::uint64_t offset) { return Address{raw(base) + offset}; }
 
+// The exit statuses of a shell that could not start a command.
+inline constexpr int kCommandNotRunnable = 126;
+inline constexpr int kCommandNotFound = 127;
+
 }  // namespace wireup

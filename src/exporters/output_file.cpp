@@ -15,16 +15,27 @@
 namespace wireup {
 namespace {
 
-// Unlike std::filebuf, it takes a descriptor and keeps the reason for a failure.
-class DescriptorBuffer : public std::streambuf {
+constexpr Seconds kOpenPatience = 10;
+constexpr Seconds kWritePatience = 30;  // for one step, of which the last may have to flush the whole file
+
+// Takes bytes, and gives errno, or 0.
+using Sink = std::function<int(std::string_view)>;
+
+int write_to(int fd, std::string_view bytes) {
+  const auto written = write_all(fd, bytes);
+  return written ? 0 : written.error().code;
+}
+
+// Unlike std::filebuf, it keeps the reason for a failure.
+class SinkBuffer : public std::streambuf {
  public:
-  explicit DescriptorBuffer(int fd) : fd_{fd} { setp(bytes_.begin(), bytes_.end()); }
+  explicit SinkBuffer(Sink sink) : sink_{std::move(sink)} { setp(bytes_.begin(), bytes_.end()); }
   int failure() const { return failure_; }
 
  private:
   int sync() override {
     if (failure_ != 0) return -1;
-    if (const auto written = write_all(fd_, {pbase(), pptr()}); !written) failure_ = written.error().code;
+    failure_ = sink_({pbase(), pptr()});
     setp(bytes_.begin(), bytes_.end());
     return failure_ == 0 ? 0 : -1;
   }
@@ -33,14 +44,14 @@ class DescriptorBuffer : public std::streambuf {
     return next == traits_type::eof() ? 0 : sputc(traits_type::to_char_type(next));
   }
 
-  int fd_;
+  Sink sink_;
   int failure_ = 0;
   std::array<char, 65536> bytes_{};
 };
 
 // Gives errno, or 0.
-int fill_descriptor(int fd, const std::function<void(std::ostream&)>& fill) {
-  DescriptorBuffer buffer{fd};
+int fill_sink(Sink sink, const std::function<void(std::ostream&)>& fill) {
+  SinkBuffer buffer{std::move(sink)};
   std::ostream out{&buffer};
   fill(out);
   out.flush();
@@ -85,12 +96,33 @@ class Draft {
   FileDescriptor file_;
 };
 
+Error no_answer(const std::string& path) { return error("cannot write {}: its file system does not answer", path); }
+
+// The file system may die at any step, so each has a deadline. One that is left behind keeps the draft, and removes it
+// if it ever wakes. Gives errno, or 0.
+int replace_file(const std::string& target, const std::function<void(std::ostream&)>& fill) {
+  const auto draft = std::make_shared<std::optional<Draft>>();
+  const auto step = [&](Seconds patience, auto work) {
+    return within(Deadline::after(patience), [draft, work] { return work(*draft); }).value_or(ETIMEDOUT);
+  };
+  const auto sink = [&](std::string_view bytes) {
+    return step(kWritePatience, [copy = std::string{bytes}](auto& file) { return write_to(file->fd(), copy); });
+  };
+  int failure = step(kOpenPatience, [target](auto& file) { return file.emplace(target) ? 0 : errno; });
+  if (failure == 0) failure = fill_sink(sink, fill);
+  if (failure == 0) failure = step(kWritePatience, [target](auto& file) { return file->replace(target) ? 0 : errno; });
+  if (failure != ETIMEDOUT)
+    step(kOpenPatience, [](auto& file) {
+      file.reset();
+      return 0;
+    });
+  return failure;
+}
+
 }  // namespace
 
 Result<OutputFile> OutputFile::open(const std::string& path) {
-  constexpr Seconds kPatience = 10;
-  return within(Deadline::after(kPatience), [path] { return examine(path); })
-      .value_or(error("cannot write {}: its file system does not answer", path));
+  return within(Deadline::after(kOpenPatience), [path] { return examine(path); }).value_or(no_answer(path));
 }
 
 Result<OutputFile> OutputFile::examine(const std::string& path) {
@@ -112,15 +144,12 @@ Result<> OutputFile::write(const std::function<void(std::ostream&)>& fill) {
     // Without O_NONBLOCK, opening a FIFO that nobody reads would wait for ever.
     const FileDescriptor stream{::open(target_.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)};
     if (!stream) return system_error(what);
-    if (const int failure = fill_descriptor(stream.get(), fill)) return system_error(what, failure);
+    if (const int failure = fill_sink(std::bind_front(write_to, stream.get()), fill))
+      return system_error(what, failure);
     return {};
   }
-  // A file system that has died since must not take the rest of the report with it.
-  if (const auto still = open(path_); !still) return still.error();
-  Draft draft{target_};
-  if (!draft) return system_error(what);
-  if (const int failure = fill_descriptor(draft.fd(), fill)) return system_error(what, failure);
-  if (!draft.replace(target_)) return system_error(what);
+  if (const int failure = replace_file(target_, fill))
+    return failure == ETIMEDOUT ? no_answer(path_) : system_error(what, failure);
   return {};
 }
 

@@ -143,7 +143,7 @@ class MessageFinder {
     }
   }
 
-  static Message describe(const MessageRow& row, const Entry& entry, const Match& match, bool has_prefix) {
+  Message describe(const MessageRow& row, const Entry& entry, const Match& match, bool has_prefix) {
     Message message{.symptom = row.symptom,
                     .role = row.role,
                     .host = std::string{named_host(entry, match)},
@@ -155,11 +155,19 @@ class MessageFinder {
     if (message.host.empty() && row.role != Role::other) message.host = host_field(entry, match);
     if (!match.peer.empty()) message.peers.emplace_back(match.peer);
     if (row.symptom == Symptom::fence_lacks_hosts) {
-      message.peers = expand_host_list(match.word).value_or({});
+      message.peers = hosts_in(match.word);
     } else if (!match.word.empty()) {
       message.ranks = RankSet::parse(match.word).value_or(RankSet{});
     }
     return message;
+  }
+
+  // A few bytes can stand for a hundred thousand hosts, so a log has one allowance for all of its lists.
+  std::vector<std::string> hosts_in(std::string_view list) {
+    if (hosts_expanded_ >= kMaxHosts) return {};
+    auto hosts = expand_host_list(list);
+    hosts_expanded_ += hosts ? hosts->size() : kMaxHosts / 8;
+    return std::move(hosts).value_or({});
   }
 
   void add(const MessageRow& row, const Entry& entry, const Match& match) {
@@ -206,6 +214,7 @@ class MessageFinder {
   std::map<Symptom, std::size_t> counts_;
   std::map<std::pair<std::string, Pid>, Rank> ranks_;
   std::size_t understood_to_ = 0;
+  std::size_t hosts_expanded_ = 0;
 };
 
 // Whether a job that has left MPI_Init may still print it.
@@ -213,8 +222,7 @@ bool may_follow_start_up(const Message& message) {
   using enum Symptom;
   constexpr std::array kLater{noise,     greeting,   job_succeeded,  rank_exited,      rank_crashed,   interrupted,
                               bus_error, wrong_peer, connect_failed, peer_unreachable, roce_unresolved};
-  if (message.symptom == call_failed)
-    return !matches_any(message.subject, "*_Init* *_INIT* mpi_init *rte_init opal_init pmix_init *Session_init init");
+  if (message.symptom == call_failed) return !matches_any(message.subject, kInitCalls);
   return !message.fatal || std::ranges::find(kLater, message.symptom) != kLater.end();
 }
 

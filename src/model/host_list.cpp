@@ -11,6 +11,9 @@ namespace {
 
 constexpr std::string_view kDigits = "0123456789";
 
+constexpr std::size_t kLongestName = 255;
+
+Error too_long() { return error("a name is too long"); }
 Error too_many_hosts() { return error("it names more than {} hosts", kMaxHosts); }
 
 // "01-03,7" gives 01, 02, 03 and 7.
@@ -21,6 +24,7 @@ Result<std::vector<std::string>> expand_numbers(std::string_view ranges) {
     const auto first = parse_number<std::uint32_t>(from);
     const auto last = contains(range, "-") ? parse_number<std::uint32_t>(to) : first;
     if (!first || !last || *last < *first) return error("'{}' is not a range of numbers", range);
+    if (from.size() > kLongestName) return too_long();
     if (numbers.size() + (*last - *first) >= kMaxHosts) return too_many_hosts();
     for (std::uint64_t n = *first; n <= *last; ++n) numbers.push_back(fmt::format("{:0{}}", n, from.size()));
   }
@@ -37,6 +41,7 @@ Result<std::vector<std::string>> expand_pattern(std::string_view pattern) {
     const auto numbers = expand_numbers(ranges);
     if (!numbers) return numbers.error();
     if (names.size() * numbers->size() > kMaxHosts) return too_many_hosts();
+    if (names.front().size() + prefix.size() > kLongestName) return too_long();
     std::vector<std::string> longer;
     for (const std::string& name : names) {
       for (const std::string& number : *numbers) longer.push_back(fmt::format("{}{}{}", name, prefix, number));
@@ -44,6 +49,7 @@ Result<std::vector<std::string>> expand_pattern(std::string_view pattern) {
     names = std::move(longer);
     pattern = suffix;
   }
+  if (pattern.size() > kLongestName) return too_long();
   for (std::string& name : names) name += pattern;
   return names;
 }
@@ -88,7 +94,7 @@ bool is_host_name(std::string_view name) {
   const auto is_allowed = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_' || c == ':';
   };
-  return !name.empty() && name.size() <= 255 && name.front() != '-' && std::ranges::all_of(name, is_allowed);
+  return !name.empty() && name.size() <= kLongestName && name.front() != '-' && std::ranges::all_of(name, is_allowed);
 }
 
 Result<std::vector<std::string>> expand_host_list(std::string_view list) {
@@ -101,7 +107,7 @@ Result<std::vector<std::string>> expand_host_list(std::string_view list) {
     const std::string_view pattern = rest.substr(0, length);
     rest.remove_prefix(std::min(length + 1, rest.size()));
     if (pattern.empty()) continue;
-    if (pattern.size() > 65536 || std::ranges::count(pattern, '[') > 8) return refuse(error("a name is too long"));
+    if (pattern.size() > 65536 || std::ranges::count(pattern, '[') > 8) return refuse(too_long());
     auto names = expand_pattern(pattern);
     if (!names) return refuse(names.error());
     for (std::string& name : *names) {

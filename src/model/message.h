@@ -34,6 +34,10 @@ WIREUP_ENUM(Symptom, other, noise, slots_exhausted, step_waiting, step_created, 
             transports_differ, wrong_peer, peer_unreachable, call_failed, rank_crashed, rank_skipped_init, rank_exited,
             interrupted, job_succeeded, greeting)
 
+// The subjects of a call_failed that are MPI_Init or a part of it, for matches_any().
+inline constexpr std::string_view kInitCalls =
+    "*_Init* *_INIT* mpi_init *rte_init opal_init pmix_init *Session_init init";
+
 // Messages that differ only in their rank are one.
 struct Message {
   Symptom symptom = Symptom::other;

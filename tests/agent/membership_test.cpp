@@ -120,5 +120,11 @@ TEST(Membership, ANamedScriptBringsInItsOwnFamilyAndNotTheStepThatItRunsIn) {
   EXPECT_THAT(host.members({.launchers = {{"here", Pid{20}, true}}}), ElementsAre("20 script", "21 launcher"));
 }
 
+TEST(Membership, AProgramWhoseNameHoldsOurAgentsCommandIsStillTheJobs) {
+  MadeUpHost host;
+  host.run(10, 1, "mpiexec.hydra ./observe-agents /data/serve-agent/in");
+  EXPECT_THAT(host.members({.launchers = {{"here", Pid{10}}}}), ElementsAre("10 launcher"));
+}
+
 }  // namespace
 }  // namespace wireup

@@ -137,5 +137,16 @@ def test_a_reply_that_comes_while_the_scheduler_is_asked_is_kept(lab):
 def test_a_dead_file_system_in_path_or_under_an_output_file_holds_nothing_up(lab):
     lab.root("login", DEAD_SCRATCH)
     assert lab.trace("list", env={"PATH": "/tmp/scratch/bin:/usr/bin"}, timeout=30).status == 0
-    outcome = lab.trace("probe", "-o", "/tmp/scratch/hosts.json", timeout=30)
+    (lab.home / "job.out").write_text("Hello from rank 0 of 2\n")
+    for command in (["probe"], ["analyze", "job.out"]):
+        outcome = lab.trace(*command, "-o", "/tmp/scratch/hosts.json", timeout=30)
+        assert outcome.status == 2 and "its file system does not answer" in outcome.stderr
+
+
+@pytest.mark.long
+@pytest.mark.unsanitized
+def test_a_file_system_that_dies_during_the_write_does_not_cost_the_report(lab):
+    stuck = lab.program(Path(__file__).with_name("libstuck_sync.c"))
+    outcome = lab.trace("probe", "-o", "hosts.json", env={"LD_PRELOAD": stuck}, timeout=60)
     assert outcome.status == 2 and "its file system does not answer" in outcome.stderr
+    assert "login" in outcome.stdout and not (lab.home / "hosts.json").exists()

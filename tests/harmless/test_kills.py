@@ -137,3 +137,11 @@ def test_two_attaches_at_once_both_name_the_rank(lab):
         assert watcher.wait() == 1 and "stalled[rank-not-in-init]: rank 1 " in watcher.output(), watcher.output()
     assert_left_as_it_was(lab, before)
     assert_finishes(lab, job)
+
+
+def test_a_login_that_blocks_leaves_no_ssh_behind(lab):
+    (lab.home / ".bashrc").write_text("sleep 600\n")
+    lab.start([lab.product, "probe", "--hosts", "node[1-2]", "--rsh", "true; ssh"])
+    eventually(lambda: sum(process.name == "sleep" for process in lab.processes()) == 2, "the logins")
+    send(lab, front_end(lab))
+    eventually(lambda: all(each.host != "login" or each.state == "Z" for each in lab.processes()), "ssh to end")

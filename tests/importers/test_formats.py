@@ -209,3 +209,10 @@ def test_a_text_after_two_prefixes_belongs_to_the_proxy_that_speaks_next(writer)
            f"{prefix[writer]}PMI response: cmd=get_result rc=0 msg=success value=2\n")
     gets = [(event["host"], event["key"], event["answered"]) for event in analyze(log)["timeline"] if event["key"]]
     assert gets == [(f"n{writer}", "first", True), (f"n{writer}", "second", True)]
+
+
+def test_a_logs_host_lists_have_one_allowance():
+    line = ("slurmstepd: error: mpi/pmix: pmixp_coll_ring_log: n1 [0]: pmixp_coll_ring.c:786: "
+            "wait contrib: {}x[1-70000]\n")
+    capture = analyze("".join(line.format(f"h{number}") for number in range(200)))
+    assert sum(len(message["peers"]) for message in capture["messages"]) == 140000

@@ -48,6 +48,10 @@ TEST(HostList, RefusesWhatIsMalformedUnsafeOrHuge) {
   for (const char* list : {"n[1-", "n[3-1]", "n[]", "-oProxyCommand=x", "a;b", "n[1-999999999]", "a[1-999]b[1-999]"}) {
     EXPECT_FALSE(expand_host_list(list)) << list;
   }
+  const std::string run(60000, '0');
+  for (const std::string& list : {run + "[1-131000]", "n[1-131000]" + run, "n[" + run + "1-131000]"}) {
+    EXPECT_THAT(expand_host_list(list).error().message, testing::EndsWith("a name is too long"));
+  }
 }
 
 }  // namespace

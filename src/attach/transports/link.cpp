@@ -104,6 +104,7 @@ Link::News Link::exchange() {
   write_outbox();
   read_output(news);
   read_errors(news);
+  if (!news.deliveries.empty()) child_.untie();  // An agent runs, and ends with its input. A stuck login would not.
   return news;
 }
 

@@ -13,8 +13,6 @@
 namespace wireup {
 namespace {
 
-constexpr int kCannotRun = 126;
-constexpr int kNotFound = 127;
 constexpr std::string_view kAgentEnded = "wireup-trace-ended ";
 constexpr std::string_view kLoggedIn = "Authenticated to ";
 
@@ -92,7 +90,8 @@ std::string missing_library(std::string_view errors) {
 // csh and kubectl do not keep to the statuses of sh.
 bool lacks_program(std::string_view errors, int status) {
   const std::string line = telling_line(errors, own_program());
-  return status == kNotFound || status == kCannotRun || contains(line, "not found") || contains(line, "o such file");
+  return status == kCommandNotFound || status == kCommandNotRunnable || contains(line, "not found") ||
+         contains(line, "o such file");
 }
 
 }  // namespace
@@ -105,12 +104,14 @@ Command agent_command(Transport transport, const std::string& host, const Attach
                                               : std::vector{own_program(), std::string{kAgentCommand}};
   if (transport == Transport::ssh) return ssh_command(host, options.timeout, remote);
   if (transport == Transport::rsh) return rsh_command(host, options.rsh, remote);
-  return {remote};
+  return {.arguments = remote,
+          .file = shipment != nullptr ? "" : "/proc/self/exe"};  // Our file may have been replaced.
 }
 
 Command step_command(const Allocation& allocation, const std::vector<std::string>& hosts, const Shipment* shipment) {
   // srun takes dozens of inherited variables as options.
-  Command command{.dropped_variables = "SLURM_* SRUN_*", .kept_variables = "SLURM_CONF* SLURM_JWT"};
+  Command command{
+      .dropped_variables = "SLURM_* SRUN_*", .kept_variables = "SLURM_CONF* SLURM_JWT", .may_outlive_us = true};
   std::vector<std::string>& arguments = command.arguments;
   if (::geteuid() == 0 && allocation.user != 0) {  // Only a job's owner may add a step to it.
     arguments = {"setpriv", fmt::format("--reuid={}", allocation.user), fmt::format("--regid={}", allocation.group),

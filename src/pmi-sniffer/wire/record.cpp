@@ -161,6 +161,15 @@ bool RecordReader::has_own_server() const {
 
 std::uint64_t RecordReader::unframed_bytes() const { return pmi_->unframed_bytes() + pmix_->unframed_bytes(); }
 
+Gap cut_record(std::string host) {
+  return {GapKind::truncated, std::move(host),
+          fmt::format("a rank's record ends early, at {} or its `ulimit -f`", format_bytes(kMaxRecordSize))};
+}
+
+Gap unframed_traffic(std::string host) {
+  return {GapKind::unknown_layout, std::move(host), "some of a rank's traffic is no PMI or PMIx message"};
+}
+
 // The library's own frame for the call is missing where it ended in a tail call, as it does to report an error.
 void hide_recorder(Stack& stack) {
   Stack kept;

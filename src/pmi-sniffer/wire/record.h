@@ -10,6 +10,7 @@
 
 #include "base/proc.h"
 #include "base/result.h"
+#include "model/gap.h"
 #include "pmi-sniffer/recorder/format.h"
 #include "pmi-sniffer/wire/decoder.h"
 
@@ -80,6 +81,9 @@ class RecordReader {
   std::optional<std::size_t> open_init_;  // among the milestones
   std::optional<Event> open_join_;        // One that has returned is not kept: programs make them by the thousand.
 };
+
+Gap cut_record(std::string host);
+Gap unframed_traffic(std::string host);
 
 // Takes the recorder's own frames out of a rank's stack, except one that alone names the MPI call.
 void hide_recorder(Stack& stack);
