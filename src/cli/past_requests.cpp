@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/sorting.h"
 #include "diagnosis/analysis.h"
 
 namespace wireup::cli {
@@ -47,7 +48,7 @@ Capture PastRequests::add_to(Capture capture) {
   });
   if (answered_.empty()) return capture;
   capture.timeline.insert(capture.timeline.begin(), answered_.begin(), answered_.end());
-  std::ranges::stable_sort(capture.timeline, {}, &Event::time);
+  sort_heavy(capture.timeline, &Event::time);
   return capture;
 }
 

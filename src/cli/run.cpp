@@ -13,8 +13,6 @@ namespace {
 
 // As timeout(1) has them.
 constexpr int kEndedTheJob = 124;
-constexpr int kCannotRun = 126;
-constexpr int kNotFound = 127;
 
 }  // namespace
 
@@ -39,7 +37,9 @@ int run(const Options& options) {
   const auto outcome = run_job({options.words, options.attach, options.kill_on_stall}, hooks);
   if (outcome) return outcome->was_killed ? kEndedTheJob : outcome->status;
   const int code = outcome.error().code;
-  return refuse(outcome.error(), code == 0 ? exit_status::kRunFailed : code == ENOENT ? kNotFound : kCannotRun);
+  return refuse(outcome.error(), code == 0        ? exit_status::kRunFailed
+                                 : code == ENOENT ? kCommandNotFound
+                                                  : kCommandNotRunnable);
 }
 
 }  // namespace wireup::cli

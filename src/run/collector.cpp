@@ -111,7 +111,27 @@ Result<> Collector::listen() {
 void Collector::start() {
   if (token_.empty()) return;
   most_open_ = descriptors_for_ranks();
-  thread_ = std::jthread{[this](const std::stop_token& stop) { serve(stop); }};
+  thread_ = std::jthread{[this](const std::stop_token& stop) {
+    try {
+      serve(stop);
+    } catch (const std::exception&) {
+      give_up();
+    }
+  }};
+}
+
+// Records that end early would show stalls that there are not. Ranks keep theirs when the connection goes.
+void Collector::give_up() {
+  const std::lock_guard lock{mutex_};
+  listener_.reset();
+  open_.clear();
+  streams_.clear();
+  has_given_up_ = true;
+}
+
+bool Collector::has_given_up() const {
+  const std::lock_guard lock{mutex_};
+  return has_given_up_;
 }
 
 void Collector::serve(const std::stop_token& stop) {

@@ -40,6 +40,8 @@ class Collector {
   Seconds last_progress() const;
   // The processes that were turned away, because we could open no more descriptors.
   std::size_t turned_away() const;
+  // Whether memory ran out, so that all records were dropped.
+  bool has_given_up() const;
   std::vector<PushedRecord> records() const;  // in order of arrival
   // Waits until every connection has ended.
   void drain(Deadline deadline) const;
@@ -59,6 +61,7 @@ class Collector {
   };
 
   void serve(const std::stop_token& stop);
+  void give_up();
   void accept_all();
   void read_from(int fd);
   bool take(Stream& stream, std::string_view bytes);
@@ -76,6 +79,7 @@ class Collector {
   std::unordered_set<std::size_t> seats_;
   Seconds last_progress_ = 0;
   std::size_t turned_away_ = 0;
+  bool has_given_up_ = false;
   std::jthread thread_;  // last, so that it ends first
 };
 

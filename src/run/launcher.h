@@ -36,6 +36,8 @@ class Launcher {
   std::optional<Exit> wait(Deadline deadline);
   // When the user or the scheduler last told the job to end, as Unix time; 0 if they have not.
   static Seconds interrupted_at();
+  // When the youngest of the launchers that it runs on this host was started, as Unix time, rounded up.
+  std::optional<Seconds> latest_launch(Deadline deadline) const;
   void send_signal(int signal) const;
 
  private:

@@ -56,9 +56,10 @@ void LocalFiles::describe(std::span<const wire::RecordedFile> libraries, Program
     const Depth depth = kind_of_library(base_name(library.path)) == LibraryKind::mpi ? Depth::mpi : Depth::identity;
     const auto [place, is_new] = binaries_.try_emplace(library);
     if (is_new)
-      place->second = read_if_same(library, [depth](const std::string& path) { return read_binary(path, depth); });
-    const Binary& binary = place->second;
-    program.libraries.push_back({.path = library.path, .identity = binary.identity});
+      place->second =
+          read_if_same(library, [depth](const std::string& path) { return std::pair{path, read_binary(path, depth)}; });
+    const auto& [path, binary] = place->second;
+    program.libraries.push_back({.path = path.empty() ? library.path : path, .identity = binary.identity});
     if (binary.family == MpiFamily::unknown || !program.mpi_version.empty()) continue;
     program.mpi_family = binary.family;
     program.mpi_version = binary.version;

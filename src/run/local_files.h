@@ -23,7 +23,7 @@ class LocalFiles {
 
   bool is_hung_ = false;
   std::map<wire::RecordedFile, std::shared_ptr<const Module>> modules_;
-  std::map<wire::RecordedFile, Binary> binaries_;
+  std::map<wire::RecordedFile, std::pair<std::string, Binary>> binaries_;  // each with its real path
 };
 
 }  // namespace wireup

@@ -56,6 +56,7 @@ class RecordMerger {
       if (!was_read && (!seen[i] || !rank.record->events.empty())) add_events(process, rank);
       add_gaps(process, *rank.record);
     }
+    for (const Gap& told_by_agent : capture_.gaps) gaps_.erase(told_by_agent);
     capture_.gaps.insert(capture_.gaps.end(), gaps_.begin(), gaps_.end());
     sort_heavy(capture_.timeline, &Event::time);
     align_clocks_by_barriers(capture_);
@@ -91,7 +92,29 @@ class RecordMerger {
         if (!rank || rank == job_.ranks[i].rank) seen[i] = place->second;
       }
     }
+    find_contained(seen);
     return seen;
+  }
+
+  // In a container a rank has another pid, and maybe another host name. One that lives is then the only live rank with
+  // its number that no record has claimed.
+  void find_contained(std::vector<std::optional<std::size_t>>& seen) const {
+    const std::set<std::optional<std::size_t>> claimed{seen.begin(), seen.end()};
+    std::multimap<std::optional<Rank>, std::size_t> unclaimed;
+    for (std::size_t i = 0; i < capture_.processes.size(); ++i) {
+      const Process& process = capture_.processes[i];
+      if (process.role == Role::rank && process.rank && process.state().is_alive() && !claimed.contains(i))
+        unclaimed.emplace(process.rank, i);
+    }
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+      const RecordedRank& rank = job_.ranks[i];
+      if (seen[i] || end_of(*rank.record) || unclaimed.count(rank.rank) != 1) continue;
+      const Process& process = capture_.processes[unclaimed.find(rank.rank)->second];
+      const auto host = host_names_.find(rank.record->process.host);
+      const bool is_there = host == host_names_.end() || host->second == process.host;
+      if (is_there && capture_.program_of(process).name == rank.record->process.program.name)
+        seen[i] = unclaimed.extract(rank.rank).mapped();
+    }
   }
 
   void place_worlds(const std::vector<std::optional<std::size_t>>& seen) {
@@ -244,13 +267,8 @@ class RecordMerger {
           {GapKind::not_recorded, process.host,
            "a rank became a program that the recorder does not reach: a static one, or one without LD_PRELOAD"});
     }
-    if (record.process.is_cut) {
-      gaps_.insert({GapKind::truncated, process.host,
-                    fmt::format("a rank's record ends early, at {} or its `ulimit -f`", format_bytes(kMaxRecordSize))});
-    }
-    if (record.unframed_bytes > 0) {
-      gaps_.insert({GapKind::unknown_layout, process.host, "some of a rank's traffic is no PMI or PMIx message"});
-    }
+    if (record.process.is_cut) gaps_.insert(wire::cut_record(process.host));
+    if (record.unframed_bytes > 0) gaps_.insert(wire::unframed_traffic(process.host));
   }
 
   RecordedJob job_;

@@ -27,8 +27,9 @@ constexpr Seconds kTick = 0.1;
 constexpr Seconds kLongestTick = 2;
 constexpr Seconds kSampleInterval = 0.5;
 constexpr Seconds kLongestPause = 3600;  // between looks at a job that takes its time before MPI_Init
-constexpr Seconds kGrace = 3;            // for a launcher to end its job
-constexpr Seconds kLastWords = 1;        // for output and records that are still on their way
+constexpr Seconds kShortestSearchPause = 2;
+constexpr Seconds kGrace = 3;      // for a launcher to end its job
+constexpr Seconds kLastWords = 1;  // for output and records that are still on their way
 constexpr Seconds kProbeTimeout = 10;
 constexpr Seconds kLongestShutdown = 60;  // A job that outlives a signal by more than this was not ended by it.
 
@@ -67,11 +68,12 @@ class Watch {
     std::optional<Exit> exit;
     while (!(exit = tick())) {
       if (const Seconds progress = collector_.last_progress(); progress > progress_) {
-        progress_ = progress;
+        accounted_until_ = progress_ = progress;
         next_look_ = Deadline::after(pause_ = options_.attach.stall_timeout);
-        has_reported_ = false;
+        has_reported_ = has_unheard_launcher_ = false;
       }
       if (next_look_ && next_look_->passed()) look();
+      if (!next_look_ && next_search_.passed()) search_for_launcher();
     }
     relay_.finish(kLastWords);
     collector_.drain(Deadline::after(kLastWords));
@@ -105,21 +107,39 @@ class Watch {
     return capture;
   }
 
+  // A script may start another job, of which no record will tell if it hangs before its first rank.
+  void search_for_launcher() {
+    const Seconds timeout = options_.attach.stall_timeout;
+    next_search_ = Deadline::after(std::max(timeout, kShortestSearchPause));
+    const auto started = launcher_.latest_launch(Deadline::after(kLongestTick));
+    if (started <= accounted_until_) return;
+    has_unheard_launcher_ = true;
+    has_reported_ = false;
+    pause_ = timeout;
+    next_look_ = Deadline::after(*started + timeout - unix_time());
+  }
+
+  // Those of the jobs before an unheard launcher would say that all is well.
+  std::vector<PushedRecord> current_records() const {
+    return has_unheard_launcher_ ? std::vector<PushedRecord>{} : collector_.records();
+  }
+
   void look() {
     next_look_.reset();
-    const Capture recorded = completed(without_agents(unix_time()), collector_.records());
+    const Capture recorded = completed(without_agents(unix_time()), current_records());
     // Open MPI leaves part of a joining to the new communicator's first collective, of which records show nothing.
     const bool has_spawned =
         std::ranges::any_of(recorded.worlds.rows, [](const World& world) { return world.parent.has_value(); });
     if (all_ranks_started(recorded) && !awaits_other_job(recorded) && !has_spawned) return;
 
+    accounted_until_ = unix_time();
     Attachment attachment{target_with(recorded), options_.attach};
     attachment.sample();
     if (launcher_.wait(Deadline::after(kSampleInterval))) return;
     attachment.sample();
     if (launcher_.wait(Deadline::after(0)) || collector_.last_progress() > progress_) return;
     Capture capture =
-        attachment.capture().samples.empty() ? recorded : completed(attachment.capture(), collector_.records());
+        attachment.capture().samples.empty() ? recorded : completed(attachment.capture(), current_records());
     if (!capture.started_at) capture.started_at = started_at_;
     const Verdict verdict = hooks_.judge(capture);
     if (verdict.state == State::started) {
@@ -216,7 +236,8 @@ class Watch {
                                 ? "no rank sent a record"
                                 : count_of(count_unrecorded_ranks(capture), "rank") + " sent no record";
     const std::string_view why =
-        collector_.turned_away() > 0
+        collector_.has_given_up() ? "this process ran out of memory for records; raise `ulimit -v`"
+        : collector_.turned_away() > 0
             ? "this process may not open a descriptor for each; raise `ulimit -Hn`"
             : "they never started, are linked statically, did not get LD_PRELOAD (--export=NONE, -genvnone), or cannot "
               "connect to this host";
@@ -248,6 +269,9 @@ class Watch {
   Target target_ = target_of_child(launcher_.pid());
 
   Seconds progress_ = 0;
+  Seconds accounted_until_ = 0;  // Launchers that started before this have sent records, or been looked at.
+  bool has_unheard_launcher_ = false;
+  Deadline next_search_ = Deadline::after(0);
   Seconds pause_ = options_.attach.stall_timeout;
   std::optional<Deadline> next_look_ = Deadline::after(pause_);  // None while the job is left alone.
   std::optional<Capture> seen_started_;

@@ -150,3 +150,8 @@ def test_it_returns_only_when_a_slow_reader_has_the_output(host):
               " (sleep 3; touch read; wc -c)")
     outcome = host.run(script)
     assert (outcome.stdout, outcome.stderr) == ("120000\n", "read\n")
+
+
+def test_a_record_that_ends_early_is_a_gap(host, toy):
+    _, capture = recorded(host, "prlimit", "--fsize=700", *AS_RANK, *toy, "exit")
+    assert "truncated" in [gap["kind"] for gap in capture["gaps"]]

@@ -3,6 +3,7 @@
 import collections
 import json
 import re
+import shlex
 
 import pytest
 
@@ -125,7 +126,11 @@ def test_a_rank_that_aborts_inside_mpi_init_is_named_with_its_backtrace(lab):
     assert job.wait() != 0
     capture = capture_of(lab)
     assert capture["verdict"]["state"] == "failed"
-    assert any("MPI_Init" in (frame["function"] or "") for stack in capture["stacks"] for frame in stack)
+    dead = [each for each in capture["processes"] if each["role"] == "rank" and each["threads"]]
+    frames = capture["stacks"][dead[0]["threads"][0]["stacks"][-1]]
+    assert dead[0]["rank"] in range(4)
+    calls = [frame["function"] for frame in frames]
+    assert calls.index("MPID_Abort") < calls.index("MPI_Init") < calls.index("main")
 
 
 @LONG
@@ -144,8 +149,11 @@ def test_three_jobs_that_hang_while_they_join_are_a_stall(lab, recipe, cause):
     prefix = [lab.product, "run", "-o", "run.json", "--stall-timeout", "8", "--on-stall", "kill", "--"]
     job = staging.start(lab, next(each for each in RECIPES if each.name == recipe), "ompi4", prefix)
     assert job.wait(120) == 124
-    verdict = capture_of(lab)["verdict"]
+    capture = capture_of(lab)
+    verdict = capture["verdict"]
     assert (verdict["phase"], verdict["cause"]) == ("spawn", cause) and verdict["ranks"][-1] == 1
+    # Open MPI numbers its jobs as they start, and it is the last that differs.
+    assert capture["worlds"][verdict["world"]]["name"] == max(world["name"] for world in capture["worlds"])
 
 
 @LONG
@@ -181,3 +189,45 @@ def test_a_wrapper_that_polls_makes_no_progress(lab):
                      "mpiexec.mpich", "-n", 2, wrapper, lab.program("allreduce", "mpich4")])
     assert job.wait(60) == 124
     assert capture_of(lab)["verdict"]["ranks"] == [1]
+
+
+@LONG
+def test_a_scripts_second_job_that_hangs_before_its_first_rank_is_a_stall(lab):
+    first = shlex.join(lab.launch_line("mpich3", "allreduce", nodes=1))
+    second = shlex.join(lab.launch_line("mpich3", "allreduce"))
+    (lab.home / ".bashrc").write_text('[ "$(hostname)" != node2 ] || sleep 600\n')
+    job = lab.start([lab.product, "run", "-o", "run.json", "--stall-timeout", "2", "--on-stall", "kill", "--",
+                     "sh", "-c", f"{first}; sleep 3; {second}; :"])
+    assert job.wait(120) == 124 and "size=2 sum=2" in job.output()
+    verdict = capture_of(lab)["verdict"]
+    assert (verdict["state"], verdict["phase"], verdict["hosts"]) == ("stalled", "launch", ["node2"])
+
+
+def test_a_lookup_that_stays_unanswered_is_a_stall(lab):
+    job = launch(lab, "ompi4", "pmix_exchange", "lookup", per_node=1,
+                 options=["--stall-timeout", "3", "--on-stall", "kill"])
+    assert job.wait(90) == 124
+    capture = capture_of(lab)
+    names = [(event["rank"], event["operation"], event["key"], event["answered"], event["value"] is not None)
+             for event in requests(capture) if event["operation"] in ("publish", "lookup")]
+    assert sorted(names) == [(0, "publish", "lab.port", True, True), (1, "lookup", "lab.absent", False, False),
+                             (1, "lookup", "lab.port", True, True)]
+    assert capture["verdict"]["ranks"] == [1]
+
+
+def test_it_can_still_look_after_its_file_was_replaced(lab):
+    job = lab.start([lab.product, "run", "-o", "run.json", "--stall-timeout", "2", "--on-stall", "kill",
+                     "--", "sh", "-c",
+                     f"rm {lab.product}; exec mpiexec.mpich -n 2 {lab.program('allreduce', 'mpich4')} sleep 1"])
+    assert job.wait(60) == 124
+    assert [host["answered"] for host in capture_of(lab)["hosts"]] == [True]
+
+
+@LONG
+def test_diff_of_a_recorded_run_and_an_attach_blames_neither_libraries_nor_the_recorder(lab):
+    finish(lab, launch(lab, "mpich3", "allreduce"), "size=4 sum=4")
+    job = lab.launch("mpich3", "allreduce", "sleep", 3)
+    lab.settle(ranks=4)
+    lab.attach(job, "-o", "hung.json")
+    found = lab.trace("diff", "--format", "json", "run.json", "hung.json").json["differences"]
+    assert [each["summary"] for each in found] == ["the runs end differently"]

@@ -1,5 +1,7 @@
 """Ranks in containers as Apptainer and Podman make them without root, attached to from the host."""
 
+import json
+
 import pytest
 
 # The program exists only in the container's own file system.
@@ -26,3 +28,15 @@ def test_names_the_rank_and_its_functions_through_other_namespaces(lab, how):
 
     assert {("simulate", "misbehave"), ("simulate", "main")} <= frames(3)
     assert any(function and function.endswith("MPI_Init") for _, function in frames(0))
+
+
+def test_under_run_each_rank_is_one_process(lab):
+    for host in lab.nodes:
+        lab.root(host, "umount /proc/sys/kernel/random/boot_id")
+    job = lab.launch("mpich4", "allreduce", "sleep", 3, wrapper=[lab.script("container", CONTAINER)],
+                     prefix=[lab.product, "run", "-o", "run.json", "--stall-timeout", "3", "--on-stall", "kill", "--"])
+    assert job.wait(90) == 124
+    capture = json.loads((lab.home / "run.json").read_text())
+    assert sorted(each["rank"] for each in capture["processes"] if each["role"] == "rank") == [0, 1, 2, 3]
+    assert (capture["verdict"]["cause"], capture["verdict"]["ranks"], len(capture["worlds"])) == (
+        "rank-not-in-init", [3], 1)
