@@ -57,6 +57,12 @@ class Subcommand {
     return *this;
   }
 
+  Subcommand& word(const std::string& name, const std::string& meaning) {
+    const auto take = [&options = options_](const std::string& text) { options.words.push_back(text); };
+    app_.add_option_function<std::string>(name, take, meaning)->type_name("")->required();
+    return *this;
+  }
+
   Subcommand& job(const std::string& meaning) {
     app_.add_option("JOB", options_.job, meaning)->type_name("");
     const auto take_hosts = [&options = options_](const std::string& list) {
@@ -79,6 +85,11 @@ class Subcommand {
         ->type_name("FILE")
         ->allow_extra_args(false);
     return flag("--redact", options_.redact, "Replace hosts, users, addresses and paths; the way back is in FILE.map");
+  }
+
+  Subcommand& statuses(const std::string& meanings) {
+    app_.footer("Exit status: " + meanings + ".");
+    return *this;
   }
 
   Subcommand& live() { return flag("--live", options_.live, "Open the terminal view; ? shows its keys"); }
@@ -132,22 +143,27 @@ void add_run(CLI::App& program, Invocation& call) {
                       "Start-up is stalled after this long without progress (60)", false)
       .choice("--on-stall", {"report", "kill"}, "After reporting a stall, go on waiting or end the job (report)",
               [&options](const std::string& name) { options.kill_on_stall = name == "kill"; });
-  command.app().positionals_at_end()->footer(
-      "Exit status: the command's; 124 if the job was ended, 125 wrong call, 126 and 127 the command cannot be run.");
+  command.statuses("the command's; 124 if the job was ended, 125 wrong call, 126 and 127 the command cannot be run");
+  command.app().positionals_at_end();
 }
 
 void add_subcommands(CLI::App& program, Invocation& call) {
   add_attach(program, call);
   add_run(program, call);
-  Subcommand{program, call, "list", list, "List your jobs and launchers"}.formats({"text", "json"}).timeout();
+  Subcommand{program, call, "list", list, "List your jobs and launchers"}
+      .formats({"text", "json"})
+      .timeout()
+      .statuses("0 listed, 2 wrong call, 3 nothing found and something could not be asked");
   Subcommand{program, call, "analyze", analyze, "Diagnose a saved capture or pasted logs, or convert a capture"}
       .words("FILE", 1, -1, "A capture, or logs; - is standard input")
       .formats()
       .files()
       .live();
   Subcommand{program, call, "diff", diff, "Show where a failing start-up departs from a working one"}
-      .words("GOOD_BAD", 2, 2, "The run that works, then the one that does not: each a capture or a log")
-      .formats({"text", "json"});
+      .word("GOOD", "The run that works: a capture or a log")
+      .word("BAD", "The run that does not")
+      .formats({"text", "json"})
+      .statuses("0 no difference, 1 a difference, 2 wrong call, 3 too little to compare");
   Subcommand{program, call, "probe", probe, "Check hosts for start-up hazards, and show how they differ"}
       .job("A job whose hosts to check; by default the allocation that this runs in, or this host")
       .flag("--connect", call.options.connect,
@@ -156,11 +172,11 @@ void add_subcommands(CLI::App& program, Invocation& call) {
       .files()
       .routes()
       .timeout()
-      .app()
-      .footer("Exit status: 0 no hazard, 1 a hazard, 2 wrong call, 3 no hazard and a host was not probed.");
+      .statuses("0 no hazard, 1 a hazard, 2 wrong call, 3 no hazard and a host was not probed");
   Subcommand{program, call, "explain", explain, "Say what a cause or phase means, how to confirm it, and the fix"}
       .words("CAUSE", 0, -1, "A cause or a phase; with none, all are listed")
-      .flag("--page", call.options.page, "Print all of them, as Markdown");
+      .flag("--page", call.options.page, "Print all of them, as Markdown")
+      .statuses("0 explained, 2 wrong call");
 }
 
 }  // namespace

@@ -11,7 +11,6 @@ namespace wireup {
 namespace {
 
 constexpr std::int32_t kShellSignalBase = 128;
-constexpr std::int32_t kShellFoundNoCommand = 127;
 constexpr std::uint64_t kAmpleShm = 1 << 30;
 
 // Hydra gives a signal's number as the exit code, and a shell in between adds 128.
@@ -38,9 +37,7 @@ bool dev_shm_is_sound(const Analysis& job) {
 bool is_spawn(const Message& call) { return matches_any(call.subject, "*_spawn* SPAWN *Comm_connect *Comm_accept"); }
 
 bool is_of_start_up(const Message& call) {
-  return call.symptom == Symptom::call_failed &&
-         (is_spawn(call) ||
-          matches_any(call.subject, "*_Init* *_INIT* mpi_init *rte_init opal_init pmix_init *Session_init init"));
+  return call.symptom == Symptom::call_failed && (is_spawn(call) || matches_any(call.subject, kInitCalls));
 }
 
 bool tells_more(const Message& call, const Message* known) {
@@ -241,10 +238,10 @@ bool Printed::is_only_a_hint(const Message& message, Symptom symptom) const {
 Symptom Printed::symptom_of(const Message& message) {
   Symptom symptom = message.symptom;
   if (symptom == Symptom::rank_exited && died_of(message, SIGBUS, "Bus error")) symptom = Symptom::bus_error;
-  if (symptom == Symptom::rank_exited && message.number == kShellFoundNoCommand) symptom = Symptom::program_not_started;
+  if (symptom == Symptom::rank_exited && message.number == kCommandNotFound) symptom = Symptom::program_not_started;
   // Intel's Hydra prints the whole wait status.
   if (symptom == Symptom::daemon_lost &&
-      (message.number == kShellFoundNoCommand || message.number == kShellFoundNoCommand << 8)) {
+      (message.number == kCommandNotFound || message.number == kCommandNotFound << 8)) {
     symptom = Symptom::daemon_not_found;
   }
   return symptom;

@@ -1,5 +1,5 @@
 // A rule is a pure function from an Analysis to the explanations that it finds. It reads no clock, file or process,
-// so a saved capture always gives the same answer. diagnose.cpp lists the rules and ranks what they propose.
+// so a saved capture always gives the same answer. rules/rules.h lists them, and diagnose.cpp ranks what they propose.
 #pragma once
 
 #include "diagnosis/analysis.h"

@@ -30,7 +30,11 @@ void write_times(TextPage& page, const std::vector<PhaseTime>& times) {
 
 void write_diff_text(std::ostream& out, const Diff& diff, const TextStyle& style) {
   TextPage page{out, style};
-  if (diff.differences.empty()) page.headline("same", Tone::good, "the runs do not differ in what both of them show");
+  if (diff.differences.empty() && diff.bad.state == State::unknown) {
+    page.headline("unknown", Tone::warning, "no difference was found, but the second run shows too little to compare");
+  } else if (diff.differences.empty()) {
+    page.headline("same", Tone::good, "the runs do not differ in what both of them show");
+  }
   for (std::size_t i = 0; i < std::min(diff.differences.size(), kDeparturesShown); ++i) {
     const Difference& difference = diff.differences[i];
     if (i > 0) page.blank_line();

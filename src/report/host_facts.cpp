@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "diagnosis/host_checks.h"
+#include "pmi-sniffer/recorder/format.h"
 
 namespace wireup {
 namespace {
@@ -165,6 +166,13 @@ void add_software(const std::set<const Program*>& programs, FactList& facts) {
   values.enter(facts);
 }
 
+// `run` adds its recorder to LD_PRELOAD, which is no difference between hosts or runs.
+std::optional<std::string> users_value(std::string_view name, const std::string& value) {
+  if (name != "LD_PRELOAD" || base_name(value) != WIREUP_RECORDER_FILE) return value;
+  const auto colon = value.rfind(':');
+  return colon != std::string::npos ? std::optional{value.substr(0, colon)} : std::nullopt;
+}
+
 void add_environment(const std::set<const Program*>& programs, const std::vector<std::string>& variables,
                      FactList& facts) {
   Values values;
@@ -172,7 +180,8 @@ void add_environment(const std::set<const Program*>& programs, const std::vector
     if (program->environment.empty()) continue;  // It could not be read.
     for (const std::string& name : variables) {
       const auto found = program->environment.find(name);
-      values.add(name, found == program->environment.end() ? "unset" : listed({found->second}, "empty"));
+      const auto value = found == program->environment.end() ? std::nullopt : users_value(name, found->second);
+      values.add(name, value ? listed({*value}, "empty") : "unset");
     }
   }
   values.enter(facts);

@@ -27,6 +27,7 @@ Facts facts_of(const Capture& capture) {
       if (fact.comparable) facts[{fact.topic, fact.name}][fact.value].push_back(host.name);
     }
   }
+  std::erase_if(facts, [](const auto& fact) { return fact.second.size() == 1 && fact.second.contains("unset"); });
   return facts;
 }
 
@@ -71,9 +72,13 @@ Diff compare_runs(const Capture& good, const Capture& bad) {
     if ((in_good.empty() || in_bad.empty()) && !may_be_unset) continue;
     const auto value = [](const auto& entry) -> const std::string& { return entry.first; };
     if (std::ranges::equal(in_good, in_bad, {}, value, value)) continue;
-    diff.differences.push_back({topic_of(name.first),
-                                fmt::format("{}: {} differs", topic_title(name.first), name.second), describe(in_good),
-                                describe(in_bad)});
+    Difference difference{topic_of(name.first), fmt::format("{}: {} differs", topic_title(name.first), name.second),
+                          describe(in_good), describe(in_bad)};
+    const auto says_the_same = [&](const Difference& known) {
+      return known.topic == DiffTopic::software && known.good == difference.good && known.bad == difference.bad;
+    };
+    if (name.second != "MPI" || std::ranges::none_of(diff.differences, says_the_same))
+      diff.differences.push_back(std::move(difference));
   }
   return diff;
 }

@@ -117,6 +117,18 @@ TEST_F(Traffic, BlamesTheOwnerThatNeverCommitted) {
   EXPECT_EQ(job_.verdict().ranks, RankSet{Rank{2}});
 }
 
+TEST_F(Traffic, OfTheRanksThatAreGoneBlamesTheOneThatABareClientAsks) {
+  job_.capture.source = Source::attach;
+  get(0, 2, "card-2", std::nullopt);
+  job_.remove("1-3");
+  job_.program(job_.rank(0)).mpi_family = MpiFamily::open_mpi;
+  EXPECT_EQ(job_.verdict().cause, Cause::rank_exited_early);
+  job_.program(job_.rank(0)).mpi_family = MpiFamily::unknown;
+  EXPECT_EQ(job_.verdict().cause, Cause::key_never_put);
+  EXPECT_EQ(job_.verdict().confidence, Confidence::medium);
+  EXPECT_EQ(job_.verdict().ranks, RankSet{Rank{2}});
+}
+
 TEST_F(Traffic, BlamesTheOwnerThatPutInTooNarrowAScope) {
   exchange();
   send(2, Operation::put, "near").scope = Scope::local;

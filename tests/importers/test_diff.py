@@ -53,4 +53,10 @@ def test_compares_the_facts_of_hosts(diff):
 
 
 def test_texts_that_tell_nothing_are_not_called_alike(diff):
-    assert diff("It works.\n", "It hangs.\n").returncode == 3
+    done = diff("It works.\n", "It hangs.\n")
+    assert done.returncode == 3 and done.stdout.startswith(b"unknown")
+
+
+def test_names_an_option_that_it_does_not_have(diff):
+    done = diff(GOOD, BAD, "--redact")
+    assert done.returncode == 2 and b"--redact" in done.stderr

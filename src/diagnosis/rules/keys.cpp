@@ -66,12 +66,22 @@ const WorldView& world_asked(const Analysis& job, const Event& get) {
   return job.worlds()[named != rows.end() ? named - rows.begin() : get.world->index];
 }
 
+// An MPI library commits inside MPI_Init, so there a rank that is gone is the whole story. A bare client may just have
+// finished.
+bool has_left_unseen(const Analysis& job, const Event& get) {
+  const WorldView& world = world_asked(job, get);
+  const Process* asker = get.ranks.empty() ? nullptr : job.worlds()[get.world->index].find(get.ranks.front());
+  return job.capture().source == Source::attach && world.unseen.contains(*get.target_rank) &&
+         world.unnumbered.empty() && std::ranges::all_of(job.hosts(), &HostView::answered) && asker != nullptr &&
+         job.capture().program_of(*asker).mpi_family == MpiFamily::unknown;
+}
+
 // A get rightly waits for a rank that is still on its way to its commit. One that waits itself, or is done, is not.
 bool will_put_no_more(const Analysis& job, const Event& get) {
   const WorldView& world = world_asked(job, get);
   if (get.protocol != Protocol::pmix || !get.target_rank) return false;
   const History owner = job.history_of(world.id, *get.target_rank);
-  if (owner.finalized) return true;
+  if (owner.finalized || has_left_unseen(job, get)) return true;
   if (owner.pending == nullptr || lacks_ranks(world)) return false;
   if (owner.pending->operation == Operation::barrier) return true;
   return owner.pending->operation == Operation::get && owner.pending->target_rank &&
@@ -140,6 +150,21 @@ Finding never_committed(const Analysis& job, const Event& get, const Provenance&
   return blame_ranks(job, world.id, owner, std::move(facts));
 }
 
+Finding never_handed_over(const Analysis& job, const Event& get) {
+  const RankSet owner{*get.target_rank};
+  return blame_ranks(
+      job, world_asked(job, get).id, owner,
+      {.cause = Cause::key_never_put,
+       .phase = Phase::key_exchange,
+       .confidence = Confidence::medium,
+       .summary = fmt::format("{} has ended, and {} still asks it for {}", owner.describe(), name_sender(job, get),
+                              name_key(get)),
+       .evidence = {quote_request(job, get),
+                    "whether it committed before it ended cannot be seen now; `wireup-trace run` records it"},
+       .help = {fmt::format("call PMIx_Commit in {} after its last put, and keep it alive until the others have read",
+                            owner.describe())}});
+}
+
 Finding never_put(const Analysis& job, const Event& get, const Provenance& key) {
   const auto& timeline = job.capture().timeline;
   const bool saw_puts = get.target_rank ? key.owner_seen_from_start || !key.owners_keys.empty()
@@ -176,6 +201,7 @@ std::optional<Finding> explain_get(const Analysis& job, const Event& get) {
   const bool names_owner = get.protocol == Protocol::pmix && get.target_rank && get.world;
   if (!names_owner) return key.puts.empty() ? std::optional{never_put(job, get, key)} : std::nullopt;
   if (is_job_key_of_a_rank(get)) return wrong_rank(job, get, key);
+  if (key.puts.empty() && has_left_unseen(job, get)) return never_handed_over(job, get);
   const bool is_silent = !key.owner_committed && (key.owner_seen_from_start || key.owner_holds_back);
   // A key that just one other rank has is that rank's. Where each puts its own, the get is right and its owner is not.
   const bool is_anothers = key.puts.size() == 1 && key.puts.front()->ranks != get.ranks;

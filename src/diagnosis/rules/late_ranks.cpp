@@ -204,8 +204,7 @@ void add_failed_init(const Analysis& job, const Printed& printed, Finding& findi
   finding.help = {"MPI_Init failed there: read the lines before this error in the job's output"};
 }
 
-void exited_early(const Analysis& job, const WorldView& world, Candidates& found) {
-  const Printed printed{job};
+void exited_early(const Analysis& job, const WorldView& world, const Printed& printed, Candidates& found) {
   Processes ended = first_to_end(job, world);
   // Where another rank has said that it gave up, the launcher has ended those that went without a word.
   if (const Message* call = printed.failed_start_up_call(); call != nullptr && !call->ranks.empty()) {
@@ -262,8 +261,9 @@ void exited_early(const Analysis& job, const WorldView& world, Candidates& found
 }  // namespace
 
 void late_ranks(const Analysis& job, Candidates& found) {
+  const Printed printed{job};
   for (const WorldView& world : job.worlds()) {
-    exited_early(job, world, found);
+    exited_early(job, world, printed, found);
     not_in_init(job, world, found);
   }
 }

@@ -12,7 +12,6 @@ namespace wireup::rules {
 namespace {
 
 constexpr int kSshFailed = 255;
-constexpr int kCommandNotFound = 127;
 
 // A host that was to get a proxy and has none.
 struct BareHost {

@@ -10,8 +10,6 @@ namespace wireup::rules {
 namespace {
 
 // What shells and the dynamic loader exit with.
-constexpr int kNotExecutable = 126;
-constexpr int kNotFound = 127;
 
 // With several programs in one job, a host need not have the others'.
 bool runs_one_program(const Capture& capture) {
@@ -42,7 +40,8 @@ std::optional<Hazard> by_missing_file(const Analysis& job, const HostView& host)
 
 std::optional<Hazard> by_exit_status(const Analysis& job, const HostView& host) {
   const auto never_ran = [&](const Process* rank) {
-    const bool has_status = rank->exit && (rank->exit->code == kNotFound || rank->exit->code == kNotExecutable);
+    const bool has_status =
+        rank->exit && (rank->exit->code == kCommandNotFound || rank->exit->code == kCommandNotRunnable);
     return has_status && !job.position_of(*rank).in_start_up && job.phase_of(*rank) != Phase::running;
   };
   // One rank among others that run is more likely a script's own failure than a file that the host lacks.

@@ -5,6 +5,7 @@ Exits with 1 if a target is missed. See docs/gallery.md.
 
 import argparse
 import subprocess
+import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -61,6 +62,7 @@ def main() -> int:
     arguments = parse_arguments()
     cells = select(arguments.recipes, arguments.launch, arguments.command)
     if arguments.list:
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         print(plain([[cell.recipe.name, cell.launch, cell.command, cell.recipe.title] for cell in cells]))
         return 0
 
