@@ -102,7 +102,7 @@ Error no_answer(const std::string& path) { return error("cannot write {}: its fi
 // if it ever wakes. Gives errno, or 0.
 int replace_file(const std::string& target, const std::function<void(std::ostream&)>& fill) {
   const auto draft = std::make_shared<std::optional<Draft>>();
-  const auto step = [&](Seconds patience, auto work) {
+  const auto step = [&](Seconds patience, const auto& work) {
     return within(Deadline::after(patience), [draft, work] { return work(*draft); }).value_or(ETIMEDOUT);
   };
   const auto sink = [&](std::string_view bytes) {
