@@ -43,7 +43,7 @@ def front_end(lab):
 
 def kill_one(lab, chance):
     """Now and then while agents still start, and mostly once they are at work."""
-    eventually(lambda: ours(lab), "wireup-trace to start")
+    eventually(lambda: front_end(lab), "wireup-trace to start")  # An agent may be the last turn's, started late.
     if chance.random() < 0.75:
         eventually(lambda: any(process.host == "node2" for process in ours(lab)), "an agent to start")
     time.sleep(chance.uniform(0, 0.5))
@@ -93,6 +93,7 @@ def test_a_job_outlives_whoever_watches_it(how, kills):
                 finally:
                     if watcher.poll() is None and (survivor := front_end(lab)):
                         send(lab, survivor)
+                    eventually(lambda: watcher.poll() is not None, "wireup-trace to end")
             os.close(keyboard)
             os.close(terminal)
             assert_left_as_it_was(lab, before)
