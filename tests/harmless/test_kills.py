@@ -86,16 +86,16 @@ def test_a_job_outlives_whoever_watches_it(how, kills):
             options = list(WATCHES.values())[turn % len(WATCHES)]
             keyboard, terminal = pty.openpty()
             command = lab.command([lab.product, "attach", job.id, *options], env={"TERM": "xterm"})
-            with subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal) as watcher:
-                try:
-                    kill_one(lab, chance)
-                    time.sleep(chance.uniform(0, 0.2))  # in which it may start another agent
-                finally:
-                    if watcher.poll() is None and (survivor := front_end(lab)):
-                        send(lab, survivor)
-                    eventually(lambda: watcher.poll() is not None, "wireup-trace to end")
-            os.close(keyboard)
+            watcher = subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal)
             os.close(terminal)
+            try:
+                kill_one(lab, chance)
+                time.sleep(chance.uniform(0, 0.2))  # in which it may start another agent
+                if watcher.poll() is None and (survivor := front_end(lab)):
+                    send(lab, survivor)
+            finally:
+                os.close(keyboard)  # Nobody reads it, so a full terminal would block the shell that reports the kill.
+            watcher.wait(timeout=60)
             assert_left_as_it_was(lab, before)
         if job.slurm_id:
             eventually(lambda: "wireup-trace" not in steps(lab), "our steps to end")
