@@ -83,6 +83,17 @@ std::string_view LoggedCommand::field(std::string_view key) const {
 
 bool LoggedCommand::is_barrier() const { return name.starts_with("barrier_") || name.starts_with("kvs-fence"); }
 
+bool LoggedCommand::is_answered_by(std::string_view reply) const {
+  constexpr std::array<std::string_view, 3> kEndings{"_result", "_ack", "-response"};
+  if (reply.starts_with(name) && std::ranges::count(kEndings, reply.substr(name.size())) > 0) return true;
+  return reply == "response_to_" + name || name == "get_" + std::string{reply};
+}
+
+bool PmiConversation::cannot_send(const LoggedCommand& command) const {
+  const auto named = command.name.ends_with("put") ? rank_in_key(command.field("key")) : std::nullopt;
+  return (pending_ && pending_->is_barrier()) || (named && rank_ && named != rank_);
+}
+
 void PmiConversation::request(LoggedCommand command) {
   reply(nullptr);
   saw_start_ = saw_start_ || command.name == "init" || command.name == "initack";

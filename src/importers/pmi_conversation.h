@@ -18,6 +18,7 @@ struct LoggedCommand {
 
   std::string_view field(std::string_view key) const;
   bool is_barrier() const;  // the request, or its reply
+  bool is_answered_by(std::string_view reply) const;
 };
 
 class PmiConversation {
@@ -33,6 +34,9 @@ class PmiConversation {
   // A rank waits for each reply, so one that asks again has had it.
   void request(LoggedCommand command);
   void reply(const LoggedCommand* command);  // Null if the log says only that there was one.
+
+  // Whether what it has said so far rules out that this rank sends `command` next.
+  bool cannot_send(const LoggedCommand& command) const;
 
   const LoggedCommand* pending() const { return pending_ ? &*pending_ : nullptr; }
   bool saw_start() const { return saw_start_; }

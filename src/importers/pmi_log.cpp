@@ -21,7 +21,28 @@ struct Queue {
   PmiConversation* latest = nullptr;
   std::deque<PmiConversation*> relayed;
   std::vector<PmiConversation*> in_barrier;
+
+  // The request that the proxy's next reply is for.
+  const LoggedCommand* awaited() const {
+    const LoggedCommand* request = latest != nullptr ? latest->pending() : nullptr;
+    return request != nullptr && !request->is_barrier() ? request : nullptr;
+  }
 };
+
+// A rank begins with init and says it once; a proxy answers all but a barrier before it reads on.
+int fit_of_request(const Queue& queue, const PmiConversation* rank, const LoggedCommand& request,
+                   std::string_view next) {
+  const bool is_out_of_turn =
+      rank == nullptr ? !request.name.starts_with("init") : request.name == "init" || rank->cannot_send(request);
+  int fit = is_out_of_turn || queue.awaited() != nullptr ? -1 : 0;
+  if (!next.empty() && !request.is_barrier()) fit += request.is_answered_by(next) ? 1 : -1;
+  return fit;
+}
+
+int fit_of_reply(const Queue& queue, const LoggedCommand& reply) {
+  if (reply.is_barrier()) return queue.in_barrier.empty() ? 0 : 1;
+  return queue.awaited() != nullptr && queue.awaited()->is_answered_by(reply.name) ? 1 : -1;
+}
 
 std::int32_t count_in(std::string_view text) { return std::max(parse_number<std::int32_t>(text).value_or(0), 0); }
 
@@ -94,6 +115,12 @@ class PmiLogReader : public FormatReader {
       return nullptr;
     }
     return &owner.connections.try_emplace(number, budget_).first->second;
+  }
+
+  const PmiConversation* known_connection(std::int32_t group, std::int32_t proxy, std::int32_t number) {
+    if (!run().groups.contains(group) || !launch(group).servers.contains(proxy)) return nullptr;
+    const auto& connections = launch(group).servers.at(proxy).connections;
+    return connections.contains(number) ? &connections.at(number) : nullptr;
   }
 
   static LoggedCommand command_in(const Entry& entry, std::size_t from) {
@@ -171,21 +198,23 @@ class PmiLogReader : public FormatReader {
   // A rank that has been in a barrier never says init again.
   bool starts_another_run(const Speaker& speaker, std::int32_t number, const LoggedCommand& command) {
     if (command.name != "init" || speaker.group != 0 || speakers_.owes_text()) return false;
-    const auto& servers = launch(0).servers;
-    const auto known = servers.find(speaker.id);
-    if (known == servers.end()) return log_.is_finished(log_.run());
-    const auto same = known->second.connections.find(number);
-    return log_.is_finished(log_.run()) ||
-           (same != known->second.connections.end() && same->second.is_past_a_barrier());
+    const PmiConversation* same = known_connection(0, speaker.id, number);
+    return log_.is_finished(log_.run()) || (same != nullptr && same->is_past_a_barrier());
   }
 
   void read_request(const Entry& entry) {
     const bool is_indexed = !entry.prefix.rank.empty();
     const std::int32_t number = count_in(is_indexed ? entry.prefix.rank : entry.prefix.number);
     const auto group = is_indexed ? std::optional{count_in(entry.prefix.pid)} : std::nullopt;
+    const auto command = std::make_shared<LoggedCommand>(command_in(entry, entry.prefix.end));
     speakers_.attribute(
-        [this, group, number, command = command_in(entry, entry.prefix.end)](const Speaker& speaker) mutable {
-          if (!command.name.empty()) take_request(speaker, group, number, std::move(command));
+        command->name,
+        [=, this](const Speaker& speaker, std::string_view next) {
+          const PmiConversation* rank = known_connection(group.value_or(speaker.group), speaker.id, number);
+          return fit_of_request(run().queues[speaker], rank, *command, next);
+        },
+        [=, this](const Speaker& speaker) {
+          if (!command->name.empty()) take_request(speaker, group, number, std::move(*command));
         });
   }
 
@@ -229,13 +258,16 @@ class PmiLogReader : public FormatReader {
   }
 
   void read_reply(const Entry& entry) {
-    speakers_.attribute([this, reply = command_in(entry, entry.prefix.end)](const Speaker& speaker) {
-      if (reply.name.empty()) return;
-      Queue& queue = run().queues[speaker];
-      if (reply.is_barrier()) return release(queue, reply);
-      const LoggedCommand* request = queue.latest != nullptr ? queue.latest->pending() : nullptr;
-      if (request != nullptr && !request->is_barrier()) receive(*queue.latest, reply);
-    });
+    const auto reply = std::make_shared<const LoggedCommand>(command_in(entry, entry.prefix.end));
+    speakers_.attribute(
+        reply->name,
+        [=, this](const Speaker& speaker, std::string_view) { return fit_of_reply(run().queues[speaker], *reply); },
+        [=, this](const Speaker& speaker) {
+          if (reply->name.empty()) return;
+          Queue& queue = run().queues[speaker];
+          if (reply->is_barrier()) return release(queue, *reply);
+          if (queue.awaited() != nullptr) receive(*queue.latest, *reply);
+        });
   }
 
   void read_relay(const Entry& entry) {
@@ -245,13 +277,13 @@ class PmiLogReader : public FormatReader {
     const LoggedCommand reply{.name = response ? std::string{response->word} : "", .line = entry.line()};
     const bool lists_pids = contains(entry.text, "CMD_PID_LIST");
     const bool goes_up = contains(entry.text, "upstream");
-    speakers_.attribute([=, this](const Speaker& speaker) {
+    const auto fits_any = [](const Speaker&, std::string_view) { return 0; };
+    speakers_.attribute({}, fits_any, [=, this](const Speaker& speaker) {
       Queue& queue = run().queues[speaker];
       if (lists_pids && !run_.has_traffic) server(speaker, reply.line).has_started_ranks = true;
-      const LoggedCommand* request = queue.latest != nullptr ? queue.latest->pending() : nullptr;
       if (!reply.name.empty()) {
         reply.is_barrier() ? release(queue, reply) : pass_down(queue);
-      } else if (request != nullptr && !request->is_barrier() && goes_up) {
+      } else if (queue.awaited() != nullptr && goes_up) {
         queue.relayed.push_back(std::exchange(queue.latest, nullptr));
       }
     });

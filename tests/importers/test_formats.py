@@ -101,6 +101,41 @@ def test_text_goes_to_the_prefix_that_still_owes_it():
     assert unanswered == {(0, "get"), (1, "barrier_in")}
 
 
+N1, N2 = "[proxy:0:0@n1] ", "[proxy:0:1@n2] "
+ENTERS = "got pmi command (from 4): barrier_in\n\n"
+PUT_RESULT = "PMI response: cmd=put_result rc=0\n"
+
+
+def puts(key, fd=4):
+    return f"got pmi command (from {fd}): put\nkey={key} value=x\n"
+
+
+# What n1 and n2 write at one moment, what came before and what follows.
+TANGLES = {
+    "the reply tells": ("", puts("a"), ENTERS, N1 + PUT_RESULT),
+    "the key tells": (N1 + puts("bc-0") + N1 + PUT_RESULT + N2 + puts("bc-2") + N2 + PUT_RESULT,
+                      puts("P0-businesscard"), ENTERS, ""),
+    "the descriptor tells": ("", puts("a", fd=5), ENTERS, ""),
+    "an open request tells": (N1 + puts("a"), PUT_RESULT, ENTERS, ""),
+    "a rank in a barrier tells": (N1 + ENTERS, puts("a", fd=5), ENTERS, ""),
+}
+
+
+@pytest.mark.parametrize("tangle", TANGLES)
+@pytest.mark.parametrize("prefixes", [N1 + N2, N2 + N1])
+@pytest.mark.parametrize("order", [1, -1])
+def test_two_proxies_that_write_at_once_read_as_if_they_took_turns(tangle, prefixes, order):
+    before, of_n1, of_n2, after = TANGLES[tangle]
+    start = "".join(hydra(host, fd, *greets("(0,2,2)"), proxy=proxy)
+                    for host, fd, proxy in (("n1", 4, 0), ("n1", 5, 0), ("n2", 4, 1))) + before
+
+    def requests(middle):
+        return sorted((event["rank"], event["command"], event.get("key") or "", event["answered"])
+                      for event in analyze(start + middle + after)["timeline"])
+
+    assert requests(prefixes + "".join([of_n1, of_n2][::order])) == requests(N1 + of_n1 + N2 + of_n2)
+
+
 def test_a_get_that_the_launcher_answers_has_its_status():
     log = hydra("n1", 6, *greets("(0,1,1)"), "get kvsname=kvs_1_0 key=card") + (
         "[proxy:0:0@n1] forwarding command (cmd=get kvsname=kvs_1_0 key=card) upstream\n"
