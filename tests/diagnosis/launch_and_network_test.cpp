@@ -144,6 +144,20 @@ TEST(UnansweredConnect, AccusesAJobPastInitOnlyOnceItIsRepeated) {
   EXPECT_EQ(gist(job.verdict()), "stalled firewall connect n[1-2] high");
 }
 
+TEST(UnansweredConnect, ThatIsTooYoungToJudgeIsShownWithTheAdviceToAttachAgain) {
+  StagedJob job;
+  for (const int rank : {0, 1, 2, 3})
+    job.rank(rank).sockets = {{.state = SocketState::listen, .local = {"0.0.0.0", 1}}};
+  job.finish_init("poll@libc.so.6 MPI_Allreduce");
+  EXPECT_THAT(wording(job.verdict()), testing::Not(HasSubstr("attach again")));
+  job.rank(1).sockets.push_back(connection(SocketState::syn_sent, "192.0.2.1", "192.0.2.2"));
+  EXPECT_EQ(gist(job.verdict()), "stalled undetermined connect n[1-2] medium");
+  EXPECT_THAT(wording(job.verdict()), HasSubstr("rank 1 on n1 has just dialled 192.0.2.2"));
+  EXPECT_THAT(wording(job.verdict()), HasSubstr("attach again"));
+  job.rank(1).sockets.back().retransmits = 3;
+  EXPECT_EQ(gist(job.verdict()), "stalled firewall connect n[1-2] high");
+}
+
 TEST(UnansweredConnect, ThatLeavesTheJobAccusesNeitherAJobThatRunsNorARankThatWaits) {
   StagedJob job;
   job.rank(0).sockets = {connection(SocketState::syn_sent, "192.0.2.1", "203.0.113.9", 4)};

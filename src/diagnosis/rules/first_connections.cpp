@@ -108,6 +108,23 @@ std::optional<Finding> by_decoy_interface(const Analysis& job, const WorkingAddr
   return suspect;
 }
 
+// A SYN that has not yet been sent again proves nothing, but a second later it will.
+Finding without_cause(const Analysis& job, const Processes& ranks) {
+  Finding finding{.cause = Cause::undetermined,
+                  .confidence = Confidence::medium,
+                  .hosts = hosts_of(ranks),
+                  .summary = "no rank has a connection to another host, though all wait in a call that needs one"};
+  for (const Process* rank : ranks) {
+    const auto dial = std::ranges::find(rank->sockets, SocketState::syn_sent, &Socket::state);
+    if (dial == rank->sockets.end() || dial->retransmits > 0) continue;
+    finding.evidence.push_back(
+        fmt::format("{} has just dialled {}, and has no answer yet", name_process(job, *rank), dial->peer.host));
+    finding.help.emplace_back("attach again in a few seconds, which will show whether its packets are dropped");
+    break;
+  }
+  return finding;
+}
+
 }  // namespace
 
 void first_connections(const Analysis& job, Candidates& found) {
@@ -117,12 +134,7 @@ void first_connections(const Analysis& job, Candidates& found) {
     auto finding = by_loopback_listeners(job, *ranks);
     if (!finding) finding = by_decoy_interface(job, WorkingAddresses{job}, *ranks);
     const Bearing bearing = finding ? Bearing::cause : Bearing::symptom;
-    if (!finding) {
-      finding = {.cause = Cause::undetermined,
-                 .confidence = Confidence::medium,
-                 .hosts = hosts_of(*ranks),
-                 .summary = "no rank has a connection to another host, though all wait in a call that needs one"};
-    }
+    if (!finding) finding = without_cause(job, *ranks);
     finding->phase = Phase::connect;
     finding->world = world.id;
     finding->evidence.push_back(fmt::format("{}: in {}, with no connection to another host", world.present.describe(),
