@@ -106,6 +106,39 @@ bool was_interrupted(const Observation& server) {
   return server.main_wait() != nullptr && server.main_wait()->syscall == "restart_syscall";
 }
 
+bool waits_for_server(const Observation& rank) {
+  return rank.main_wait() != nullptr && rank.main_wait()->target == WaitTarget::pmi;
+}
+
+bool reads_from_server(const Observation& rank) {
+  return waits_for_server(rank) && rank.main_wait()->syscall == "read";
+}
+
+// When ranks and their servers last ran, as of one sample.
+class LastRuns {
+ public:
+  explicit LastRuns(const std::vector<Observation>& observations) {
+    for (const Observation& each : observations) by_pid_[each.pid()] = &each;
+  }
+
+  std::optional<Seconds> quiet_since(const Observation& rank, bool is_first_look) {
+    std::optional<Seconds> since;
+    if (const auto server = by_pid_.find(rank.channel->server.value_or(Pid{})); server != by_pid_.end()) {
+      if (is_first_look && was_interrupted(*server->second)) return std::nullopt;
+      const auto [known, is_new] = servers_.try_emplace(server->first);
+      if (is_new) known->second = last_run_of_server(*server->second, clocks_);
+      if (rank.channel->unread_by_server == 0) since = known->second;
+    }
+    const auto blocked = waits_for_server(rank) ? clocks_.last_run(rank.pid(), rank.threads.front()) : std::nullopt;
+    return blocked && (!since || blocked < since) ? blocked : since;
+  }
+
+ private:
+  SchedulerClocks clocks_;
+  std::map<Pid, const Observation*> by_pid_;
+  std::map<Pid, std::optional<Seconds>> servers_;
+};
+
 }  // namespace
 
 void find_channel(Observation& rank, const SocketTable& sockets) {
@@ -134,31 +167,25 @@ void find_channel(Observation& rank, const SocketTable& sockets) {
 }
 
 void QuietClock::date_channels(std::vector<Observation>& observations) {
-  SchedulerClocks clocks;
-  std::map<Pid, const Observation*> by_pid;
-  for (const Observation& each : observations) by_pid[each.pid()] = &each;
-  std::map<Pid, std::optional<Seconds>> servers;
+  LastRuns last_runs{observations};
   decltype(earlier_) now;
   for (Observation& rank : observations) {
-    if (!rank.is_rank() || !rank.channel || rank.channel->quiet_since || rank.channel_state != ChannelState::open)
-      continue;
-    const bool is_waiting = rank.main_wait() != nullptr && rank.main_wait()->target == WaitTarget::pmi;
-    const auto before = earlier_.find(rank.process().identity());
-    const auto server = by_pid.find(rank.channel->server.value_or(Pid{}));
-    std::optional<Seconds>& since = rank.channel->quiet_since;
+    if (!rank.is_rank() || !rank.channel || rank.channel_state != ChannelState::open) continue;
+    const auto found = earlier_.find(rank.process().identity());
+    const Earlier* before = found != earlier_.end() ? &found->second : nullptr;
+    // The kernel's totals count read and write, but not recv and send.
+    const bool is_in_same_read = before != nullptr && (before->was_reading || reads_from_server(rank)) &&
+                                 rank.bytes_read && before->bytes_read == rank.bytes_read &&
+                                 before->bytes_written == rank.bytes_written;
+    rank.is_only_woken = is_in_same_read && !rank.threads.front().syscall;
+    const bool is_waiting = waits_for_server(rank) || rank.is_only_woken;
     // What a rank writes while it is not waiting for its server, then or now, may be no more than output.
-    const bool is_unchanged = before != earlier_.end() && is_waiting == before->second.was_waiting &&
-                              (!is_waiting || before->second.bytes_written == rank.bytes_written);
-    if (is_unchanged) {
-      since = before->second.quiet_since;
-    } else if (before != earlier_.end() || server == by_pid.end() || !was_interrupted(*server->second)) {
-      if (server != by_pid.end() && !servers.contains(server->first))
-        servers[server->first] = last_run_of_server(*server->second, clocks);
-      if (server != by_pid.end() && rank.channel->unread_by_server == 0) since = servers[server->first];
-      const auto blocked = is_waiting ? clocks.last_run(rank.pid(), rank.threads.front()) : std::nullopt;
-      if (blocked && (!since || blocked < since)) since = blocked;
-    }
-    now[rank.process().identity()] = {since, rank.bytes_written, is_waiting};
+    const bool is_unchanged = is_in_same_read || (before != nullptr && is_waiting == before->was_waiting &&
+                                                  (!is_waiting || before->bytes_written == rank.bytes_written));
+    std::optional<Seconds>& since = rank.channel->quiet_since;
+    if (!since) since = is_unchanged ? before->quiet_since : last_runs.quiet_since(rank, before == nullptr);
+    now[rank.process().identity()] = {since, rank.bytes_read, rank.bytes_written, is_waiting,
+                                      reads_from_server(rank) || rank.is_only_woken};
   }
   earlier_ = std::move(now);
 }

@@ -203,8 +203,9 @@ Observation inspect(const Member& member, const InspectionTools& tools) {
                   }).value_or(LaunchPart{});
   }
   if (member.role != Role::launcher && member.role != Role::proxy) {
-    seen.bytes_written =
-        parse_number<std::uint64_t>(proc::field(read_file(proc::path(process.pid, "io")).value_or(""), "wchar"));
+    const std::string totals = read_file(proc::path(process.pid, "io")).value_or("");
+    seen.bytes_read = parse_number<std::uint64_t>(proc::field(totals, "rchar"));
+    seen.bytes_written = parse_number<std::uint64_t>(proc::field(totals, "wchar"));
     seen.init = read_init_state(seen);
   }
   return seen;

@@ -28,7 +28,9 @@ struct Observation {
   std::vector<ThreadObservation> threads;  // the main thread first
   std::vector<Socket> sockets;
   std::optional<Pid> tracer;
+  std::optional<std::uint64_t> bytes_read;
   std::optional<std::uint64_t> bytes_written;
+  bool is_only_woken = false;  // from its read of the PMI socket, by a signal or a tracer, and not by a reply
   InitState init = InitState::unknown;
   ChannelState channel_state = ChannelState::unknown;
   std::optional<Channel> channel;

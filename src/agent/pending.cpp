@@ -46,7 +46,7 @@ Reading pmix_reading(const Observation& rank) {
 
 Reading reading_of(const Observation& seen) {
   if (!seen.is_rank() || !seen.channel || seen.channel_state == ChannelState::unknown) return nullptr;
-  if (seen.channel_state == ChannelState::lost) return nullptr;
+  if (seen.channel_state == ChannelState::lost || seen.is_only_woken) return nullptr;
   if (seen.channel_state != ChannelState::open) return known({});
   return seen.channel->kind == ChannelKind::pmix ? pmix_reading(seen) : pmi_reading(seen);
 }
