@@ -59,7 +59,8 @@ int main(int argc, char** argv) {
     key = "lab.only";
     next.rank = !strcmp(mode, "wrong-rank") ? 0 : 2;
   }
-  pmix_status_t got = check(key, PMIx_Get(&next, key, NULL, 0, &value));
+  /* Under Slurm a get from a rank that has left hangs too, which would be a second fault in some runs. */
+  pmix_status_t got = no_commit && me.rank == 1 ? PMIX_SUCCESS : check(key, PMIx_Get(&next, key, NULL, 0, &value));
   check("last fence", PMIx_Fence(&job, 1, NULL, 0));
   if (me.rank == 0 && got == PMIX_SUCCESS) puts("exchanged");
   PMIx_Finalize(NULL, 0);
