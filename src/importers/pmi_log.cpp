@@ -191,7 +191,11 @@ class PmiLogReader : public FormatReader {
 
   void read_proxy(const Entry& entry) {
     Speaker speaker{count_in(entry.prefix.pid), count_in(entry.prefix.number), std::string{entry.prefix.host}};
-    if (trim(entry.body()).empty()) return speakers_.add(std::move(speaker));
+    static const Pattern label{"[{n}]"};  // An Intel rank writes it apart from its line, as a proxy does its prefix.
+    const std::string_view body = trim(entry.body());
+    const auto stray = label.match(body);
+    if (body.size() == (stray ? stray->end : 0)) return speakers_.add(std::move(speaker));
+    speakers_.pass_prose();
     server(speaker, entry.line());
   }
 

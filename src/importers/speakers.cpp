@@ -7,12 +7,22 @@ namespace wireup {
 
 void Speakers::add(Speaker speaker) {
   constexpr std::size_t kMostOwed = 64;
-  // A proxy writes its text before its next prefix, so the undecided text was this one's.
-  if (const auto earlier = std::ranges::find(owed_, speaker); earlier != owed_.end() && undecided_)
-    std::exchange(undecided_, std::nullopt)->take(remove(earlier));
+  // A proxy writes its text before its next prefix. That was the undecided text, or else prose that nobody reads.
+  if (const auto earlier = std::ranges::find(owed_, speaker); earlier != owed_.end()) {
+    const Speaker writer = remove(earlier);
+    const auto fits = [this](const Speaker& one) { return undecided_->fit(one, {}) >= 0; };
+    if (undecided_ && (fits(writer) || std::ranges::none_of(owed_, fits)))
+      std::exchange(undecided_, std::nullopt)->take(writer);
+  }
+  std::erase(perhaps_owed_, speaker);
   decide();
   if (owed_.size() == kMostOwed) owed_.pop_front();
   owed_.push_back(std::move(speaker));
+}
+
+void Speakers::pass_prose() {
+  decide();
+  if (!owed_.empty()) perhaps_owed_ = std::exchange(owed_, {});
 }
 
 void Speakers::settle() {
@@ -26,6 +36,7 @@ void Speakers::weigh(std::string_view command, Text text) {
     return owed_.clear();
   }
   decide();
+  if (owed_.empty()) owed_.swap(perhaps_owed_);
   if (owed_.size() == 1) {
     const Speaker speaker = remove(owed_.begin());
     if (tangle_ && std::ranges::count(tangle_->speakers, speaker) > 0) untangle(&speaker, command);

@@ -24,6 +24,8 @@ class Speakers {
  public:
   // A prefix, whose text is still to come.
   void add(Speaker speaker);
+  // A text that holds no command. It has no end, and so may hold the texts of all the prefixes before it.
+  void pass_prose();
 
   // Calls take(speaker) for a text that holds `command`. Where several prefixes lack theirs, that waits for what
   // follows, and fit(speaker, next) decides: higher if the speaker could have written this text, and the command
@@ -56,6 +58,7 @@ class Speakers {
   Speaker remove(const std::deque<Speaker>::iterator& place);
 
   std::deque<Speaker> owed_;
+  std::deque<Speaker> perhaps_owed_;  // They get a text only where nobody owes one.
   std::optional<Text> undecided_;
   std::optional<Tangle> tangle_;  // never together with undecided_
 };

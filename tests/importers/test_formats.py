@@ -136,6 +136,29 @@ def test_two_proxies_that_write_at_once_read_as_if_they_took_turns(tangle, prefi
     assert requests(prefixes + "".join([of_n1, of_n2][::order])) == requests(N1 + of_n1 + N2 + of_n2)
 
 
+PROSE = "\n -----\n Topology parameters\n"
+
+
+@pytest.mark.parametrize("at_once, in_turn", [
+    (N1 + N2 + PROSE + PROSE, ""),
+    (N2 + N1 + PROSE + PROSE, ""),
+    (N1 + N2 + PROSE + puts("a", fd=5) + N1 + PUT_RESULT, N1 + puts("a", fd=5) + N1 + PUT_RESULT),
+    (N1 + "[0] " + puts("a", fd=5) + N1 + PUT_RESULT, N1 + puts("a", fd=5) + N1 + PUT_RESULT),
+    (N1 + N2 + puts("a", fd=5) + PROSE + N1 + PUT_RESULT, N1 + puts("a", fd=5) + N1 + PUT_RESULT),
+])
+@pytest.mark.parametrize("order", [1, -1])
+def test_prose_among_two_prefixes_shifts_no_later_request(at_once, in_turn, order):
+    start = hydra("n1", 5, *greets("(0,2,2)"))
+    rest = "".join([hydra("n1", 4, *greets("(0,2,2)"), "barrier_in"),
+                    hydra("n2", 4, *greets("(0,2,2)"), "barrier_in", proxy=1)][::order]) + N1 + puts("b", fd=5)
+
+    def requests(middle):
+        return sorted((event["host"], event["command"], event.get("key") or "", event["answered"])
+                      for event in analyze(start + middle + rest)["timeline"])
+
+    assert requests(at_once) == requests(in_turn)
+
+
 def test_a_get_that_the_launcher_answers_has_its_status():
     log = hydra("n1", 6, *greets("(0,1,1)"), "get kvsname=kvs_1_0 key=card") + (
         "[proxy:0:0@n1] forwarding command (cmd=get kvsname=kvs_1_0 key=card) upstream\n"
