@@ -154,11 +154,21 @@ struct Fork {
   auto order() const { return std::tie(barriers, only_waits, index, good.text, bad.text); }
 };
 
-std::optional<Fork> find_fork(const Steps& good, const Steps& bad, bool bad_has_started) {
+// A rank that asks for anything has said init, even if that line is torn or cut from its log.
+void assume_init(Steps& steps, const Steps& other) {
+  const auto starts_with_init = [](const Steps& some) { return some.front().event->operation == Operation::init; };
+  if (!steps.empty() && other.size() > 1 && !starts_with_init(steps) && starts_with_init(other))
+    steps.insert(steps.begin(), other.front());
+}
+
+std::optional<Fork> find_fork(Steps good, Steps bad, bool bad_has_started, bool may_lack_lines) {
+  assume_init(good, bad);
+  assume_init(bad, good);
   const auto [in_good, in_bad] = std::ranges::mismatch(good, bad, {}, &TrafficStep::text, &TrafficStep::text);
   const bool bad_goes_wrong = in_bad != bad.end() && (!in_bad->event->answered || has_failed(*in_bad->event) ||
                                                       in_bad->event->operation == Operation::abort);
   if ((in_good == good.end() && !bad_goes_wrong) || (in_bad == bad.end() && bad_has_started)) return std::nullopt;
+  if (may_lack_lines && bad_has_started && !bad_goes_wrong) return std::nullopt;
   const auto is_barrier = [](const TrafficStep& step) { return step.event->operation == Operation::barrier; };
   return Fork{.barriers = static_cast<std::size_t>(std::count_if(good.begin(), in_good, is_barrier)),
               .only_waits = in_bad != bad.end() && is_barrier(*in_bad),
@@ -171,11 +181,12 @@ std::optional<Difference> first_fork(const Traffic& good, const Traffic& bad, co
   const RankSet ranks = good.ranks() & bad.ranks() & (RankSet::below(kRanksFollowed) | of_bad.ranks);
   const bool has_same_layout = good.ranks() == bad.ranks() && (good.mapping == nullptr || bad.mapping == nullptr ||
                                                                good.mapping->value == bad.mapping->value);
+  const bool may_lack_lines = good.capture.source == Source::log || bad.capture.source == Source::log;
   auto bad_steps = steps_of(bad, ranks, good, has_same_layout);
   std::optional<Fork> first;
   RankSet parted;
   for (const auto& [rank, good_steps] : steps_of(good, ranks, good, has_same_layout)) {
-    const auto fork = find_fork(good_steps, bad_steps[rank], of_bad.state == State::started);
+    const auto fork = find_fork(good_steps, bad_steps[rank], of_bad.state == State::started, may_lack_lines);
     if (!fork || (first && first->order() < fork->order())) continue;
     if (!first || fork->order() < first->order()) {
       first = fork;

@@ -46,6 +46,19 @@ def test_finds_the_first_step_and_the_missing_keys(diff):
     assert found["key"]["good"] == "MVAPICH*_*"
 
 
+@pytest.mark.parametrize("command", ["init", "barrier_in"])
+def test_a_torn_request_of_a_run_that_started_is_no_difference(diff, command):
+    torn = GOOD.replace(f"): {command}", "):", 1)
+    assert torn != GOOD
+    assert differences(diff(GOOD, torn, "--format", "json")) == {}
+
+
+def test_a_torn_init_does_not_hide_where_the_runs_part(diff):
+    cut = GOOD[:GOOD.rindex("[proxy", 0, GOOD.index("key=MVAPICH2_0001"))]
+    found = differences(diff(GOOD, cut.replace("): init", "):", 1), "--format", "json"))
+    assert found["step"]["summary"] == "the runs first part at ranks 0-1, after barrier 1"
+
+
 def test_compares_the_facts_of_hosts(diff):
     listing = "CA 'mlx5_0'\nCA type: MT4119\nFirmware version: {}\n"
     found = differences(diff(listing.format("16.27"), listing.format("16.35"), "--format", "json"))
