@@ -23,7 +23,9 @@ WATCHES = {
 
 
 def ours(lab):
-    return [process for process in lab.processes() if process.name == "wireup-trace" and process.state != "Z"]
+    """A killed agent shows as a zombie while its other threads still exit, and the one that traces may be the last."""
+    return [process for process in lab.processes()
+            if process.name == "wireup-trace" and (process.state != "Z" or process.threads > 1)]
 
 
 def send(lab, process, number=signal.SIGKILL):
