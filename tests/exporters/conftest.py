@@ -59,9 +59,10 @@ def make_capture():
 def export(product, tmp_path):
     """Converts a capture, and gives the path of a file for each ending."""
     def convert(capture, *endings):
+        # The deadline allows for the long forms under a sanitizer.
         paths = [tmp_path / f"out.{ending}" for ending in endings]
         done = subprocess.run([product, "analyze", "-", *(word for path in paths for word in ("-o", path))],
-                              input=json.dumps(capture).encode(), capture_output=True, timeout=300)
+                              input=json.dumps(capture).encode(), capture_output=True, timeout=1200)
         assert done.returncode in (0, 1, 3), done.stderr
         return paths if len(paths) > 1 else paths[0]
     return convert
