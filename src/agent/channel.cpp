@@ -106,13 +106,7 @@ bool was_interrupted(const Observation& server) {
   return server.main_wait() != nullptr && server.main_wait()->syscall == "restart_syscall";
 }
 
-bool waits_for_server(const Observation& rank) {
-  return rank.main_wait() != nullptr && rank.main_wait()->target == WaitTarget::pmi;
-}
-
-bool reads_from_server(const Observation& rank) {
-  return waits_for_server(rank) && rank.main_wait()->syscall == "read";
-}
+bool reads_from_server(const Observation& rank) { return rank.waits_on_pmi() && rank.main_wait()->syscall == "read"; }
 
 // When ranks and their servers last ran, as of one sample.
 class LastRuns {
@@ -129,7 +123,7 @@ class LastRuns {
       if (is_new) known->second = last_run_of_server(*server->second, clocks_);
       if (rank.channel->unread_by_server == 0) since = known->second;
     }
-    const auto blocked = waits_for_server(rank) ? clocks_.last_run(rank.pid(), rank.threads.front()) : std::nullopt;
+    const auto blocked = rank.waits_on_pmi() ? clocks_.last_run(rank.pid(), rank.threads.front()) : std::nullopt;
     return blocked && (!since || blocked < since) ? blocked : since;
   }
 
@@ -178,7 +172,7 @@ void QuietClock::date_channels(std::vector<Observation>& observations) {
                                  rank.bytes_read && before->bytes_read == rank.bytes_read &&
                                  before->bytes_written == rank.bytes_written;
     rank.is_only_woken = is_in_same_read && !rank.threads.front().syscall;
-    const bool is_waiting = waits_for_server(rank) || rank.is_only_woken;
+    const bool is_waiting = rank.waits_on_pmi() || rank.is_only_woken;
     // What a rank writes while it is not waiting for its server, then or now, may be no more than output.
     const bool is_unchanged = is_in_same_read || (before != nullptr && is_waiting == before->was_waiting &&
                                                   (!is_waiting || before->bytes_written == rank.bytes_written));

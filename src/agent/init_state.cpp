@@ -54,9 +54,7 @@ InitState read_from_library(const ProcessImage& image, const LoadedModule& libra
 }  // namespace
 
 InitState read_init_state(const Observation& seen) {
-  const Wait* wait = seen.main_wait();
-  const bool waits_on_pmi = wait != nullptr && wait->target == WaitTarget::pmi;
-  if (seen.program.mpi_loaded == false) return waits_on_pmi ? InitState::unknown : InitState::not_called;
+  if (seen.program.mpi_loaded == false) return seen.waits_on_pmi() ? InitState::unknown : InitState::not_called;
   if (seen.image) {
     auto library = seen.image->find_module("libmpi.so* libmpich.so* libmpi_cray.so* libmpi_gnu*.so* libmpi_intel.so*");
     if (!library) library = seen.image->module_at_path(seen.program.executable);
@@ -65,7 +63,7 @@ InitState read_init_state(const Observation& seen) {
   // With its memory closed to us, a process that has written next to nothing has not greeted its server.
   const bool is_silent = seen.channel && seen.channel->kind == ChannelKind::descriptor && seen.bytes_written &&
                          *seen.bytes_written < kShortestPmiGreeting;
-  return is_silent && !waits_on_pmi ? InitState::not_called : InitState::unknown;
+  return is_silent && !seen.waits_on_pmi() ? InitState::not_called : InitState::unknown;
 }
 
 }  // namespace wireup

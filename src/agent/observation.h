@@ -40,6 +40,7 @@ struct Observation {
   Pid pid() const { return member.process->pid; }
   bool is_rank() const { return member.role == Role::rank; }
   const Wait* main_wait() const { return !threads.empty() && threads.front().wait ? &*threads.front().wait : nullptr; }
+  bool waits_on_pmi() const { return main_wait() != nullptr && main_wait()->target == WaitTarget::pmi; }
 };
 
 }  // namespace wireup
