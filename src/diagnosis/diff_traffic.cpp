@@ -161,9 +161,7 @@ void assume_init(Steps& steps, const Steps& other) {
     steps.insert(steps.begin(), other.front());
 }
 
-std::optional<Fork> find_fork(Steps good, Steps bad, bool bad_has_started, bool may_lack_lines) {
-  assume_init(good, bad);
-  assume_init(bad, good);
+std::optional<Fork> find_fork(const Steps& good, const Steps& bad, bool bad_has_started, bool may_lack_lines) {
   const auto [in_good, in_bad] = std::ranges::mismatch(good, bad, {}, &TrafficStep::text, &TrafficStep::text);
   const bool bad_goes_wrong = in_bad != bad.end() && (!in_bad->event->answered || has_failed(*in_bad->event) ||
                                                       in_bad->event->operation == Operation::abort);
@@ -185,7 +183,9 @@ std::optional<Difference> first_fork(const Traffic& good, const Traffic& bad, co
   auto bad_steps = steps_of(bad, ranks, good, has_same_layout);
   std::optional<Fork> first;
   RankSet parted;
-  for (const auto& [rank, good_steps] : steps_of(good, ranks, good, has_same_layout)) {
+  for (auto& [rank, good_steps] : steps_of(good, ranks, good, has_same_layout)) {
+    assume_init(good_steps, bad_steps[rank]);
+    assume_init(bad_steps[rank], good_steps);
     const auto fork = find_fork(good_steps, bad_steps[rank], of_bad.state == State::started, may_lack_lines);
     if (!fork || (first && first->order() < fork->order())) continue;
     if (!first || fork->order() < first->order()) {
