@@ -39,7 +39,7 @@ std::vector<std::string> telling_frames(const Stack& stack) {
     if (frame.function.starts_with("__libc_start") || frame.function == "_start") break;
     const bool is_libcs_own = frame.function.starts_with('_') && frame.module.starts_with("libc.so");
     if ((frame.function.empty() || is_libcs_own) && !names.empty()) continue;
-    std::string name = shortened(frame_name(frame), 60);
+    std::string name = shortened(frame_name(frame), 60) + (frame.inferred ? "?" : "");
     const bool is_last = frame.function == "main";
     // The innermost line is where to look.
     if (frame.line && (is_last || !std::exchange(has_line, true)))

@@ -25,7 +25,8 @@ struct Frame {
   std::optional<std::uint64_t> offset;  // in the module
   std::string file;
   std::optional<std::int32_t> line;
-  bool inferred = false;  // The name comes from a string that a stripped function refers to.
+  // The name comes from a string that a stripped function refers to, or the frame was found by a search of the stack.
+  bool inferred = false;
   WIREUP_FIELDS(function, module, offset, file, line, inferred)
   auto operator<=>(const Frame&) const = default;
 };

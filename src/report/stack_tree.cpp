@@ -93,6 +93,7 @@ class FrameTree {
       nodes_.push_back({.frame = frame, .parent = parent});
     }
     Frame& shared = nodes_[place->second].frame;
+    shared.inferred = shared.inferred || frame.inferred;
     if (shared.offset != frame.offset) shared.offset.reset();
     if (shared.line != frame.line) shared.line.reset();
     if (shared.file != frame.file) shared.file.clear();

@@ -43,7 +43,7 @@ bool is_of_culprits(const StackBranch& branch, const Verdict& verdict);
 
 // "ranks 0-36,38-127", "launcher on node01", "16 proxies", "ssh (pid 812) on node01"
 std::string describe_members(const Capture& capture, const StackBranch& branch, std::size_t max_ranges = 8);
-// "main (solver.c:12)", "MPI_Init", "libmpi.so.12+0x1a2b"; a name that was inferred ends in "?".
+// "main (solver.c:12)", "MPI_Init", "libmpi.so.12+0x1a2b"; a frame that was inferred ends in "?".
 std::string describe_frame(const Frame& frame);
 
 }  // namespace wireup

@@ -19,11 +19,13 @@ struct Registers {
 
   Address stack_pointer() const;
   Address program_counter() const;
+  void set_frame_pointer(Address address);
 };
 
 // Bytes below the stack pointer that a function may be using.
 extern const std::size_t kRedZone;
 extern const std::uint16_t kElfMachine;
+extern const int kFramePointer;  // libunwind's number for that register
 
 Result<Registers> registers_of_stopped_thread(Tid tid);
 Registers registers_of(const proc::Syscall& call);
@@ -35,6 +37,21 @@ struct SyscallStop {
   std::optional<std::int64_t> result;  // a negated errno if it failed
 };
 Result<SyscallStop> syscall_of_stopped_thread(Tid tid);
+// Has the kernel make the call again that a stopped thread is leaving, unless a signal handler is about to run: the
+// program then gets its EINTR. This is the only change that the product ever makes to a process.
+void restart_syscall_of_stopped_thread(Tid tid);
+
+// The bytes that a function with a frame pointer sets aside for its variables as it starts; 0 if that is not evident.
+std::uint64_t fixed_frame_size(std::string_view code);
+
+// The call that would push this return address.
+struct CallSite {
+  std::optional<std::uint64_t> target;  // nothing if it goes through a pointer
+};
+// `code` ends at the return address. It is matched by pattern and not decoded.
+std::optional<CallSite> call_before(std::string_view code, std::uint64_t return_address);
+// Whether the code only jumps through a pointer, as an entry of the procedure linkage table does.
+bool is_linkage_stub(std::string_view code);
 
 // libunwind's search of an .eh_frame_hdr table, whose symbol carries the processor's name. The pointers are its
 // address space, unw_dyn_info_t and unw_proc_info_t.

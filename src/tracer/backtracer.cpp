@@ -4,11 +4,14 @@
 #include <utility>
 
 #include "tracer/thread_stop.h"
+#include "tracer/interruption.h"
+#include "tracer/frame_search.h"
 
 namespace wireup {
 namespace {
 
 constexpr Seconds kLongestWaitForStop = 1;
+constexpr int kMostLooks = 16;  // at a thread that keeps waking while its stack is copied
 
 struct Stopping {
   std::size_t index;
@@ -22,9 +25,31 @@ std::size_t fingerprint_of(const StackCopy& copy) {
   return std::hash<std::string_view>{}(frames) ^ raw(copy.registers.program_counter()) ^ (raw(copy.start) << 1);
 }
 
+// Nothing if the thread has left that call meanwhile: the copy would be of no moment at all.
+Result<std::optional<StackCopy>> copy_while_asleep(const ThreadToTrace& thread, const proc::Syscall& call) {
+  auto copy = copy_stack(*thread.image, arch::registers_of(call));
+  if (!copy) return copy.error();
+  const bool is_still_there = proc::read_syscall(thread.image->pid(), thread.tid).value_or(std::nullopt) == call;
+  return is_still_there ? std::optional{std::move(*copy)} : std::nullopt;
+}
+
+// The last look before a stop. A thread that a stop would disturb has its stack copied where it sleeps instead.
+bool is_safe_to_stop(const ThreadToTrace& thread, std::optional<StackCopy>& copy) {
+  for (int look = 0; look < kMostLooks; ++look) {
+    const auto call = proc::read_syscall(thread.image->pid(), thread.tid);
+    if (!call) return false;
+    if (!*call || effect_of_stop(thread.tid, **call) == StopEffect::none) return true;
+    if (auto asleep = copy_while_asleep(thread, **call).value_or(std::nullopt)) {
+      copy = std::move(asleep);
+      break;
+    }
+  }
+  return false;
+}
+
 // Copies and releases each thread as it reports. Returns false if one never did, and so is still seized.
 bool copy_as_they_stop(std::vector<Stopping> stopping, std::span<const ThreadToTrace> threads, Deadline deadline,
-                       std::vector<ThreadTrace>& traces, std::map<std::size_t, StackCopy>& copies) {
+                       std::vector<ThreadTrace>& traces, std::vector<std::optional<StackCopy>>& copies) {
   for (int attempt = 0; !stopping.empty() && !deadline.passed(); back_off(attempt++)) {
     std::erase_if(stopping, [&](Stopping& each) {
       const Seconds last_seen_running = std::exchange(each.since, unix_time());
@@ -34,7 +59,7 @@ bool copy_as_they_stop(std::vector<Stopping> stopping, std::span<const ThreadToT
       auto copy = registers ? copy_stack(*threads[each.index].image, *registers) : registers.error();
       each.thread.release();
       traces[each.index].pause = unix_time() - last_seen_running;
-      if (copy) copies.emplace(each.index, std::move(*copy));
+      if (copy) copies[each.index] = std::move(*copy);
       attempt = 0;
       return true;
     });
@@ -45,58 +70,59 @@ bool copy_as_they_stop(std::vector<Stopping> stopping, std::span<const ThreadToT
 
 }  // namespace
 
-bool Backtracer::trace_in_place(const ThreadToTrace& thread, ThreadTrace& trace, std::size_t& fingerprint) {
-  if (!thread.syscall) return !thread.may_stop;
-  const auto copy = copy_stack(*thread.image, arch::registers_of(*thread.syscall));
+std::optional<Stack> Backtracer::recall(Tid tid, std::size_t fingerprint) {
+  const std::lock_guard lock{mutex_};
+  const auto known = remembered_.find(tid);
+  if (known == remembered_.end() || known->second.fingerprint != fingerprint) return std::nullopt;
+  known->second.is_used = true;
+  return known->second.frames;
+}
+
+bool Backtracer::trace_in_place(const ThreadToTrace& thread, ThreadTrace& trace, std::optional<StackCopy>& kept,
+                                std::size_t& fingerprint) {
+  if (!thread.syscall) return false;
+  auto copy = copy_while_asleep(thread, *thread.syscall);
   if (!copy) {
     trace.refusal = copy.error();
     return true;
   }
-  // Had it woken meanwhile, the copy would be of no moment at all.
-  const auto now = proc::read_syscall(thread.image->pid(), thread.tid);
-  if (!now || *now != thread.syscall) return !thread.may_stop;
-
-  fingerprint = fingerprint_of(*copy);
-  {
-    const std::lock_guard lock{mutex_};
-    if (const auto known = remembered_.find(thread.tid);
-        known != remembered_.end() && known->second.fingerprint == fingerprint) {
-      known->second.is_used = true;
-      trace.backtrace = {known->second.frames, true};
-      return true;
-    }
-  }
-  trace.backtrace = unwinder_.unwind(*copy, *thread.image);
-  return trace.backtrace.complete || !thread.may_stop;
+  if (!*copy) return false;
+  fingerprint = fingerprint_of(**copy);
+  auto known = recall(thread.tid, fingerprint);
+  trace.backtrace = known ? Backtrace{std::move(*known), true} : unwinder_.unwind(**copy, *thread.image);
+  if (!trace.backtrace.complete) kept = std::move(*copy);
+  return trace.backtrace.complete;
 }
 
-void Backtracer::adopt(const ThreadToTrace& thread, const StackCopy& copy, std::size_t fingerprint,
-                       ThreadTrace& trace) {
-  trace.backtrace = unwinder_.unwind(copy, *thread.image);
-  if (fingerprint == 0 || fingerprint != fingerprint_of(copy)) return;
-  const std::lock_guard lock{mutex_};
-  remembered_[thread.tid] = {fingerprint, trace.backtrace.frames};
+void Backtracer::adopt(const ThreadToTrace& thread, StackCopy copy, std::size_t fingerprint, ThreadTrace& trace) {
+  Backtrace direct = unwinder_.unwind(copy, *thread.image);
+  if (trace.pause && fingerprint == fingerprint_of(copy)) {
+    const std::lock_guard lock{mutex_};
+    remembered_[thread.tid] = {fingerprint, direct.frames};
+  }
+  trace.backtrace = search_outer_frames(std::move(direct), std::move(copy), *thread.image, unwinder_);
 }
 
 std::vector<ThreadTrace> Backtracer::trace(std::span<const ThreadToTrace> threads, Deadline deadline) {
   std::vector<ThreadTrace> traces(threads.size());
   std::vector<std::size_t> fingerprints(threads.size());
+  std::vector<std::optional<StackCopy>> copies(threads.size());  // that are yet to give a whole backtrace
   // A sleeping thread stops at once, so each is a batch of its own, and is held for microseconds. A running one
   // must first be given a processor, so those are interrupted together.
   std::vector<std::vector<std::size_t>> batches(1);
   for (std::size_t i = 0; i < threads.size(); ++i) {
-    if (trace_in_place(threads[i], traces[i], fingerprints[i])) continue;
+    if (trace_in_place(threads[i], traces[i], copies[i], fingerprints[i]) || !threads[i].may_stop) continue;
     (threads[i].syscall ? batches.emplace_back() : batches.front()).push_back(i);
   }
 
   // The seizing thread does nothing that can block, as unwinding from a file can: its end releases the stragglers.
-  std::map<std::size_t, StackCopy> copies;
   auto next = batches.begin();
   const auto stop_and_copy = [&] {
     while (next != batches.end()) {
       const std::vector<std::size_t>& batch = *next++;
       std::vector<Stopping> stopping;
       for (const std::size_t i : batch) {
+        if (!is_safe_to_stop(threads[i], copies[i])) continue;
         const Seconds since = unix_time();
         auto seized = SeizedThread::interrupt(threads[i].tid);
         if (seized) stopping.push_back({i, std::move(*seized), since});
@@ -108,7 +134,9 @@ std::vector<ThreadTrace> Backtracer::trace(std::span<const ThreadToTrace> thread
   };
   if (batches.front().empty()) ++next;
   while (next != batches.end() && !deadline.passed()) std::thread{stop_and_copy}.join();
-  for (const auto& [i, copy] : copies) adopt(threads[i], copy, fingerprints[i], traces[i]);
+  for (std::size_t i = 0; i < threads.size(); ++i) {
+    if (copies[i]) adopt(threads[i], std::move(*copies[i]), fingerprints[i], traces[i]);
+  }
   return traces;
 }
 

@@ -1,5 +1,6 @@
 // Backtraces of live threads, at the least cost to them. A thread that sleeps is first unwound where it lies, with
-// no stop; it is stopped only if that falls short, and not again while its stack stays the same.
+// no stop; it is stopped only if that falls short and its system call will not notice, and not again while its stack
+// stays the same. Without a stop, the frames that are missing are searched for (tracer/frame_search.h).
 #pragma once
 
 #include <map>
@@ -38,9 +39,11 @@ class Backtracer {
     bool is_used = true;
   };
 
-  // Whether the thread needs no stop. Otherwise gives the fingerprint to remember its backtrace by.
-  bool trace_in_place(const ThreadToTrace& thread, ThreadTrace& trace, std::size_t& fingerprint);
-  void adopt(const ThreadToTrace& thread, const StackCopy& copy, std::size_t fingerprint, ThreadTrace& trace);
+  std::optional<Stack> recall(Tid tid, std::size_t fingerprint);
+  // Whether a stop would add nothing. Otherwise gives the copy that fell short, if any, and its fingerprint.
+  bool trace_in_place(const ThreadToTrace& thread, ThreadTrace& trace, std::optional<StackCopy>& kept,
+                      std::size_t& fingerprint);
+  void adopt(const ThreadToTrace& thread, StackCopy copy, std::size_t fingerprint, ThreadTrace& trace);
 
   Unwinder unwinder_;
   std::mutex mutex_;

@@ -8,12 +8,14 @@
 #include "base/files.h"
 #include "base/within.h"
 #include "tracer/thread_stop.h"
+#include "tracer/interruption.h"
+#include <future>
 
 namespace wireup {
 namespace {
 
 constexpr Seconds kTimeToLetGo = 1;
-constexpr Seconds kBetweenExecChecks = 0.01;
+constexpr Seconds kBetweenRetries = 0.01;  // to seize a thread that was in an exec or a transfer
 
 // What the tracing thread shares with a caller that may give up on it.
 struct Audience {
@@ -25,6 +27,11 @@ struct Audience {
 // This changes with every exec, as it holds addresses that the kernel draws anew.
 std::string exec_mark(Pid pid) { return read_file(proc::path(pid, "auxv")).value_or(""); }
 
+StopEffect effect_of_stop_now(Pid pid, Tid tid) {
+  const auto call = proc::read_syscall(pid, tid).value_or(std::nullopt);
+  return call ? effect_of_stop(tid, *call) : StopEffect::none;
+}
+
 class Follower {
  public:
   explicit Follower(std::shared_ptr<Audience> audience) : audience_{std::move(audience)} {}
@@ -35,6 +42,10 @@ class Follower {
       found_new = false;
       for (const Tid tid : proc::list_threads(process.pid)) {
         if (is_followed(tid) || (!process.with_main_thread && tid == main_thread_of(process.pid))) continue;
+        if (effect_of_stop_now(process.pid, tid) == StopEffect::may_cut_short) {
+          postponed_[process.pid] = process;
+          continue;
+        }
         auto thread = SeizedThread::interrupt(tid);
         if (!thread) return refuse(process.pid, thread.error());
         threads_.push_back({process.pid, std::move(*thread)});
@@ -44,10 +55,10 @@ class Follower {
   }
 
   void run(Deadline until) {
-    for (int idle = 0; !until.passed() && !(threads_.empty() && in_exec_.empty());) {
+    for (int idle = 0; !until.passed() && !(threads_.empty() && in_exec_.empty() && postponed_.empty());) {
       idle = serve_stops() ? 0 : idle + 1;
       back_off(idle);
-      if (!in_exec_.empty() && next_exec_check_.passed()) seize_new_programs();
+      if (!(in_exec_.empty() && postponed_.empty()) && next_retry_.passed()) seize_the_rest();
     }
     const Deadline deadline = Deadline::after(kTimeToLetGo);
     for (int idle = 0; !threads_.empty() && !deadline.passed(); back_off(idle++)) let_go();
@@ -103,8 +114,11 @@ class Follower {
     if (auto started = parent.thread.started_thread()) threads_.push_back({parent.pid, std::move(*started)});
   }
 
-  void seize_new_programs() {
-    next_exec_check_ = Deadline::after(kBetweenExecChecks);
+  void seize_the_rest() {
+    next_retry_ = Deadline::after(kBetweenRetries);
+    for (const auto& [pid, process] : std::exchange(postponed_, {})) {
+      if (!in_exec_.contains(pid)) seize(process);
+    }
     std::erase_if(in_exec_, [this](const auto& entry) {
       const std::string mark = exec_mark(entry.first);
       if (mark == entry.second || (!mark.empty() && mark.front() == '\0')) return false;  // The exec is not over.
@@ -113,20 +127,24 @@ class Follower {
     });
   }
 
-  // A thread can be detached only at a stop. One that never stops is released by the end of the tracing thread.
+  // A thread can be detached only at a stop. One that never stops, or that a stop would disturb, is released by the end
+  // of the tracing thread.
   void let_go() {
     for (auto one = threads_.begin(); one != threads_.end();) {
-      one->thread.interrupt_again();
+      const bool is_left_asleep =
+          !one->thread.poll() && one->has_stopped && effect_of_stop_now(one->pid, one->thread.tid()) != StopEffect::none;
+      if (!is_left_asleep) one->thread.interrupt_again();
       const auto stop = one->thread.poll();
       if (stop && stop->kind == StopReason::Kind::new_thread) adopt_started_thread(*one);
-      one = stop ? threads_.erase(one) : std::next(one);
+      one = stop || is_left_asleep ? threads_.erase(one) : std::next(one);
     }
   }
 
   std::shared_ptr<Audience> audience_;
   std::list<Followed> threads_;
   std::map<Pid, std::string> in_exec_;  // with the mark from before
-  Deadline next_exec_check_ = Deadline::after(0);
+  std::map<Pid, FollowedProcess> postponed_;  // with a thread in a call that a stop may cut short
+  Deadline next_retry_ = Deadline::after(0);
 };
 
 }  // namespace
@@ -136,9 +154,12 @@ std::vector<std::pair<Pid, Error>> follow_syscalls(const std::vector<FollowedPro
   const auto audience = std::make_shared<Audience>();
   audience->listener = &listener;
   run_tasks(1, 1, Deadline::after(until.remaining() + 2 * kTimeToLetGo), [=](std::size_t) {
-    Follower follower{audience};
-    for (const FollowedProcess& process : processes) follower.seize(process);
-    follower.run(until);
+    // The threads that it leaves seized are free once this one has been joined.
+    std::async(std::launch::async, [&] {
+      Follower follower{audience};
+      for (const FollowedProcess& process : processes) follower.seize(process);
+      follower.run(until);
+    }).get();
   });
   const std::lock_guard lock{audience->mutex};
   audience->listener = nullptr;

@@ -1,5 +1,6 @@
 // Follows the system calls of some processes, with all their threads, for a bounded time. Each call stops its thread
-// twice, for some microseconds; nothing of the call is changed.
+// twice, for some microseconds. A wait that the first stop ends with EINTR is started again, and a thread in the middle
+// of a transfer is followed only once that is over.
 #pragma once
 
 #include <functional>

@@ -5,6 +5,7 @@
 
 #include <thread>
 #include <utility>
+#include "tracer/interruption.h"
 
 namespace wireup {
 namespace {
@@ -48,8 +49,19 @@ std::optional<StopReason> SeizedThread::poll() {
     stop_ = StopReason{StopReason::Kind::ended};
   } else if (info.si_pid != 0) {
     stop_ = decode(info);
+    resume_interrupted_call();
   }
   return stop_;
+}
+
+// Our interrupt ends such a call, and so does a signal that the program ignores, which only a traced thread is woken by.
+void SeizedThread::resume_interrupted_call() {
+  if (stop_->kind == StopReason::Kind::ended || stop_->kind == StopReason::Kind::group_stop) return;
+  const auto call = arch::syscall_of_stopped_thread(tid_);
+  if (!call || !was_interrupted_by_tracing(tid_, *call)) return;
+  // The kernel restarts a call only on its way through signal handling, which this makes sure that it takes.
+  if (stop_->kind == StopReason::Kind::syscall) ::ptrace(PTRACE_INTERRUPT, raw(tid_), nullptr, nullptr);
+  arch::restart_syscall_of_stopped_thread(tid_);
 }
 
 std::optional<StopReason> SeizedThread::wait(Deadline deadline) {

@@ -24,7 +24,8 @@ struct StopReason {
 // One seized thread. It is handed back as it was found: running, or stopped by its own job control.
 class [[nodiscard]] SeizedThread {
  public:
-  // Seizes the thread and asks it to stop.
+  // Seizes the thread and asks it to stop. Ask effect_of_stop() first: a call that the stop ends with EINTR is made
+  // again, but with its whole time-out, and one that it cuts short stays so.
   static Result<SeizedThread> interrupt(Tid tid);
   SeizedThread(SeizedThread&& from) noexcept;
   SeizedThread& operator=(SeizedThread&& from) noexcept;
@@ -48,6 +49,7 @@ class [[nodiscard]] SeizedThread {
 
  private:
   explicit SeizedThread(Tid tid) : tid_{tid} {}
+  void resume_interrupted_call();
 
   Tid tid_;
   std::optional<StopReason> stop_;

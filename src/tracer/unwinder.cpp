@@ -41,6 +41,7 @@ struct Unwinder::Walk {
   AddressSpace& space;
   const StackCopy& copy;
   const ProcessImage& image;
+  bool missed_frame_pointer = false;
 
   static Walk& of(void* argument) { return *static_cast<Walk*>(argument); }
 
@@ -68,8 +69,11 @@ struct Unwinder::Walk {
 
   static int read_register(unw_addr_space_t, unw_regnum_t number, unw_word_t* word, int is_write, void* argument) {
     const auto& values = of(argument).copy.registers.values;
-    if (is_write != 0 || number < 0 || std::cmp_greater_equal(number, values.size()) || !values.at(number))
+    if (is_write != 0 || number < 0 || std::cmp_greater_equal(number, values.size())) return -UNW_EBADREG;
+    if (!values.at(number)) {
+      of(argument).missed_frame_pointer = number == arch::kFramePointer;
       return -UNW_EBADREG;
+    }
     *word = of(argument).rewritten(*values.at(number));
     return 0;
   }
@@ -113,7 +117,11 @@ struct Unwinder::Walk {
       if (unw_get_reg(&cursor, UNW_REG_IP, &ip) != 0 || ip == 0) break;
       const bool was_interrupted = trace.frames.empty() || trace.frames.back().function == "__restore_rt";
       trace.frames.push_back(frame_at(ip, !was_interrupted));
+      trace.last_place = space.decode(ip - (was_interrupted ? 0 : 1));
+      unw_word_t top = 0;
+      unw_get_reg(&cursor, UNW_REG_SP, &top);
       stepped = unw_step(&cursor);
+      if (stepped < 0 && missed_frame_pointer) trace.lacks_frame_pointer_at = Address{top};
       trace.complete = stepped == 0;
     }
     return trace;

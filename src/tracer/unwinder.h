@@ -21,11 +21,14 @@ Result<StackCopy> copy_stack(const ProcessImage& image, const arch::Registers& r
 struct Backtrace {
   Stack frames;
   bool complete = false;  // It reaches the thread's outermost frame.
+  // If it ends for want of the frame pointer, which /proc does not show: the stack pointer of its last frame.
+  std::optional<Address> lacks_frame_pointer_at;
+  std::optional<ModuleAddress> last_place;  // in the code, of its last frame
 };
 
 // libunwind with accessors of our own; libunwind-ptrace is fifteen times slower and loses its way in split mappings.
 // Code addresses are rewritten to (module, offset), so that its cache serves every process despite ASLR. Where
-// unwind information ends, the backtrace ends: frame pointers are never guessed at. Safe to share between threads.
+// unwind information ends, the backtrace ends: no chain of frame pointers is assumed. Safe to share between threads.
 class Unwinder {
  public:
   Unwinder();

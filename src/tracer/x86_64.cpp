@@ -19,9 +19,12 @@ namespace wireup::arch {
 
 const std::size_t kRedZone = 128;
 const std::uint16_t kElfMachine = EM_X86_64;
+const int kFramePointer = UNW_X86_64_RBP;
 
 Address Registers::stack_pointer() const { return Address{values[UNW_X86_64_RSP].value_or(0)}; }
 Address Registers::program_counter() const { return Address{values[UNW_X86_64_RIP].value_or(0)}; }
+
+void Registers::set_frame_pointer(Address address) { values[UNW_X86_64_RBP] = raw(address); }
 
 Result<Registers> registers_of_stopped_thread(Tid tid) {
   user_regs_struct r{};
@@ -46,6 +49,40 @@ Result<SyscallStop> syscall_of_stopped_thread(Tid tid) {
   return call;
 }
 
+void restart_syscall_of_stopped_thread(Tid tid) {
+  constexpr long kRestartUnlessHandled = -514;  // the kernel's ERESTARTNOHAND
+  constexpr std::uint64_t k64BitCode = 0x33;    // A 32-bit program's calls have other numbers.
+  user_regs_struct r{};
+  if (::ptrace(PTRACE_GETREGS, raw(tid), nullptr, &r) != 0 || r.cs != k64BitCode) return;
+  ::ptrace(PTRACE_POKEUSER, raw(tid), offsetof(user_regs_struct, rax), kRestartUnlessHandled);
+}
+
+std::uint64_t fixed_frame_size(std::string_view code) {
+  constexpr std::size_t kLongestPrologue = 48;
+  code = code.substr(0, kLongestPrologue);
+  const std::size_t narrow = code.find("\x48\x83\xec");  // sub rsp, imm8
+  const std::size_t wide = code.find("\x48\x81\xec");    // sub rsp, imm32
+  if (narrow == wide) return 0;
+  return std::max<std::int32_t>(0, narrow < wide ? value_at<std::int8_t>(code, narrow + 3).value_or(0)
+                                                 : value_at<std::int32_t>(code, wide + 3).value_or(0));
+}
+
+std::optional<CallSite> call_before(std::string_view code, std::uint64_t return_address) {
+  const auto byte_at = [&](std::size_t back) { return value_at<std::uint8_t>(code, code.size() - back).value_or(0); };
+  if (byte_at(5) == 0xe8) return CallSite{return_address + *value_at<std::int32_t>(code, code.size() - 4)};
+  for (const std::size_t length : {2, 3, 4, 6, 7}) {
+    if (byte_at(length) == 0xff && (byte_at(length - 1) & 0x38) == 0x10) return CallSite{};
+  }
+  return std::nullopt;
+}
+
+bool is_linkage_stub(std::string_view code) {
+  for (const std::string_view prefix : {"\xf3\x0f\x1e\xfa", "\xf2"}) {  // endbr64, bnd
+    if (code.starts_with(prefix)) code.remove_prefix(prefix.size());
+  }
+  return code.starts_with("\xff\x25");
+}
+
 int search_unwind_table(void* space, std::uint64_t ip, void* table, void* found, int need_unwind_info, void* context) {
   return UNW_OBJ(dwarf_search_unwind_table)(static_cast<unw_addr_space_t>(space), ip,
                                             static_cast<unw_dyn_info_t*>(table), static_cast<unw_proc_info_t*>(found),
@@ -53,8 +90,10 @@ int search_unwind_table(void* space, std::uint64_t ip, void* table, void* found,
 }
 
 std::string_view syscall_name(long number) {
-#define CALL(name) \
-  std::pair<long, std::string_view> { SYS_##name, #name }
+// By number, for a call that the oldest supported C library has no name for.
+#define LATE(number, name) \
+  std::pair<long, std::string_view> { number, #name }
+#define CALL(name) LATE(SYS_##name, name)
   // clang-format off
   static constexpr std::array kNames{
       CALL(read), CALL(write), CALL(open), CALL(close), CALL(stat), CALL(fstat), CALL(lstat), CALL(poll), CALL(mmap),
@@ -66,10 +105,12 @@ std::string_view syscall_name(long number) {
       CALL(statfs), CALL(futex), CALL(restart_syscall), CALL(semtimedop), CALL(clock_nanosleep), CALL(epoll_wait),
       CALL(tgkill), CALL(waitid), CALL(openat), CALL(mkdirat), CALL(newfstatat), CALL(unlinkat), CALL(readlinkat),
       CALL(faccessat), CALL(pselect6), CALL(ppoll), CALL(epoll_pwait), CALL(fallocate), CALL(accept4), CALL(getrandom),
-      CALL(statx), CALL(execveat), CALL(dup2), CALL(dup3), std::pair<long, std::string_view>{439, "faccessat2"},
-      std::pair<long, std::string_view>{435, "clone3"}};
+      CALL(statx), CALL(execveat), CALL(dup2), CALL(dup3), CALL(recvmmsg), CALL(sendmmsg), CALL(io_getevents),
+      LATE(333, io_pgetevents), LATE(426, io_uring_enter), LATE(435, clone3), LATE(439, faccessat2),
+      LATE(441, epoll_pwait2)};
   // clang-format on
 #undef CALL
+#undef LATE
   for (const auto& [known, name] : kNames) {
     if (known == number) return name;
   }

@@ -5,12 +5,15 @@
 
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include "base/child_process.h"
 #include "base/files.h"
 #include "model/capture.h"
 #include "support/eventually.h"
 #include "support/scratch_directory.h"
+#include "tracer/syscall_follower.h"
+#include "tracer/thread_stop.h"
 
 namespace wireup {
 namespace {
@@ -31,6 +34,7 @@ class Tracee {
 
   Pid pid() const { return child_.pid(); }
   char state() const { return proc::read_stat(pid())->state; }
+  bool is_traced() const { return proc::field(*read_file(proc::path(pid(), "status")), "TracerPid") != "0"; }
   void signal(int number) const { child_.send_signal(number); }
   std::size_t printed() {
     read_available(child_.output(), output_);
@@ -69,19 +73,70 @@ TEST(Backtracer, UnwindsASleepingThreadWithNoStopAndGivesNamesAndLines) {
   const Frame& frame = trace.backtrace.frames.at(1);
   EXPECT_THAT(frame.function, testing::StartsWith("tracee::sleep_forever"));
   EXPECT_THAT(frame.file, testing::EndsWith("tracee.cpp"));
-  EXPECT_EQ(frame.line, 16);
+  EXPECT_EQ(frame.line, 18);
 }
 
 TEST(Backtracer, StopsAThreadOnlyWhereThatFallsShortAndOnlyOnce) {
   Tracee tracee{"alloca"};
-  EXPECT_FALSE(tracee.trace(false).backtrace.complete);
   const ThreadTrace first = tracee.trace();
   EXPECT_TRUE(first.pause);
+  EXPECT_THAT(first.backtrace.frames, Each(testing::Field(&Frame::inferred, false)));
   EXPECT_THAT(names_in(first), has("main"));
   ASSERT_TRUE(eventually([&] { return tracee.state() == 'S'; }));
   const ThreadTrace second = tracee.trace();
   EXPECT_FALSE(second.pause);
   EXPECT_EQ(second.backtrace.frames, first.backtrace.frames);
+}
+
+TEST(Backtracer, FindsTheSameFramesWithoutAStopAndMarksThem) {
+  Tracee tracee{"alloca"};
+  const ThreadTrace searched = tracee.trace(false);
+  EXPECT_FALSE(searched.pause);
+  Stack expected = tracee.trace().backtrace.frames;
+  const auto main = std::ranges::find(expected, "main", &Frame::function);
+  ASSERT_NE(main, expected.end());
+  for (Frame& frame : std::span{main, expected.end()}) frame.inferred = true;
+  EXPECT_EQ(searched.backtrace.frames, expected);
+}
+
+TEST(Backtracer, NeverStopsAThreadWhoseCallWouldNotice) {
+  for (const char* manner : {"epoll", "write"}) {
+    Tracee tracee{manner};
+    const ThreadTrace trace = tracee.trace();
+    EXPECT_FALSE(trace.pause) << manner;
+    ASSERT_TRUE(trace.backtrace.complete) << manner;
+    EXPECT_EQ(trace.backtrace.frames.at(2).function, "main") << manner;
+    EXPECT_EQ(tracee.state(), 'S') << manner;
+  }
+}
+
+TEST(SeizedThread, RestartsAWaitThatItsStopHasEnded) {
+  Tracee tracee{"epoll"};
+  ASSERT_TRUE((*SeizedThread::interrupt(main_thread_of(tracee.pid()))).wait(Deadline::after(20)));
+  EXPECT_TRUE(eventually([&] { return tracee.state() == 'S'; }));
+}
+
+TEST(FollowSyscalls, DisturbsNoCallThatAThreadIsIn) {
+  for (const char* manner : {"epoll", "write"}) {
+    Tracee tracee{manner};
+    EXPECT_THAT(follow_syscalls({{tracee.pid()}}, Deadline::after(0.2), [](Pid, const arch::SyscallStop&) {}),
+                testing::IsEmpty());
+    EXPECT_TRUE(eventually([&] { return tracee.state() == 'S' && !tracee.is_traced(); })) << manner;
+  }
+}
+
+TEST(FollowSyscalls, LetsOnlyAHandledSignalEndAWait) {
+  Tracee tracee{"interruptions"};
+  const std::jthread follower{[pid = tracee.pid()] {
+    follow_syscalls({{pid}}, Deadline::after(60), [](Pid, const arch::SyscallStop&) {});
+  }};
+  for (const int signal : {SIGWINCH, SIGCHLD, SIGUSR1}) {
+    EXPECT_TRUE(eventually([&] { return tracee.is_traced() && tracee.state() == 'S'; }));
+    tracee.signal(signal);
+  }
+  EXPECT_TRUE(eventually([&] { return tracee.printed() >= 2 && tracee.state() == 'S'; }));
+  EXPECT_EQ(tracee.printed(), 2U);
+  tracee.signal(SIGKILL);
 }
 
 TEST(Backtracer, FindsItsWayOutOfTheVdso) {
@@ -142,8 +197,7 @@ TEST(Backtracer, GivesWhatItCanOfAThreadThatAnotherToolTraces) {
 TEST(Backtracer, LetsGoOfAThreadThatNeverStops) {
   Tracee tracee{"vfork", 'D'};
   EXPECT_THAT(names_in(tracee.trace()), Contains(testing::HasSubstr("vfork")));
-  EXPECT_TRUE(
-      eventually([&] { return proc::field(*read_file(proc::path(tracee.pid(), "status")), "TracerPid") == "0"; }));
+  EXPECT_TRUE(eventually([&] { return !tracee.is_traced(); }));
 }
 
 TEST(Backtracer, LosesNoSignal) {

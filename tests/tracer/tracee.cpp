@@ -1,8 +1,10 @@
 // A program to be traced. Its argument says how it is to wait; it prints a line once it is about to.
 #include <alloca.h>
 #include <pthread.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <ctime>
@@ -40,6 +42,34 @@ void announce() { static_cast<void>(!::write(STDOUT_FILENO, "\n", 1)); }
   spin_in_vdso();
 }
 
+// Leaves return addresses on the stack, where the next function keeps variables that it has not set yet.
+[[gnu::noinline]] void litter(int depth) {
+  void* volatile room = alloca(depth);
+  if (depth > 0 && room != nullptr) litter(depth - 1);
+}
+
+// Like each of the following, it ends the program if it notices a stop, and its frame needs the frame pointer.
+[[gnu::noinline]] void await_events(std::size_t size) {
+  auto* const events = static_cast<epoll_event*>(alloca(size * sizeof(epoll_event)));
+  const int poller = ::epoll_create(1);
+  announce();
+  ::_exit(::epoll_wait(poller, events, 1, -1));
+}
+
+[[gnu::noinline]] void write_to_full_pipe(std::size_t size) {
+  std::array<int, 2> ends{};
+  void* const bytes = alloca(size);
+  announce();
+  ::_exit(::pipe(ends.data()) == 0 && ::write(ends[1], bytes, size) > 0 ? 1 : 2);
+}
+
+// A signal that it handles must still end its wait, and one that it ignores must not.
+[[gnu::noinline]] void echo_interruptions() {
+  std::signal(SIGUSR1, [](int) {});
+  const int poller = ::epoll_create(1);
+  for (epoll_event event{};; ::epoll_wait(poller, &event, 1, -1)) announce();
+}
+
 void* second_thread(void* /*argument*/) {
   sleep_forever(2);
   return nullptr;
@@ -50,6 +80,10 @@ void* second_thread(void* /*argument*/) {
 int main(int count, char** arguments) {
   const auto is = [&](const char* name) { return count > 1 && std::strcmp(arguments[1], name) == 0; };
   if (is("alloca")) tracee::needs_registers(std::strlen(arguments[0]));
+  tracee::litter(20);
+  if (is("epoll")) tracee::await_events(100 + count);
+  if (is("write")) tracee::write_to_full_pipe(100'000 + count);
+  if (is("interruptions")) tracee::echo_interruptions();
   if (is("vdso")) tracee::spin_in_vdso();
   if (is("vfork")) tracee::await_vfork();
   if (is("signals")) tracee::echo_signals();

@@ -1,0 +1,38 @@
+"""A stop ends some system calls with EINTR, which few programs expect. No attach may cause one."""
+
+from pathlib import Path
+
+import pytest
+
+PROGRAM = Path(__file__).with_name("sleeper.c")
+WITH_FRAME_POINTER = [(), ("-O2", "-fno-omit-frame-pointer", "-fno-inline")]
+
+
+def functions_of(capture, thread):
+    index = thread["stacks"][-1]
+    return [] if index is None else [frame["function"] for frame in capture["stacks"][index]]
+
+
+@pytest.mark.parametrize("flags", WITH_FRAME_POINTER, ids=["unoptimised", "optimised"])
+@pytest.mark.parametrize("attaches", [25, pytest.param(500, marks=pytest.mark.long)])
+def test_no_call_is_interrupted_and_the_stacks_are_whole(lab, flags, attaches):
+    job = lab.start(["mpiexec.mpich", "-n", "1", lab.program(PROGRAM, "mpich4", flags)])
+    job.wait_for_output("asleep")
+    for _ in range(attaches):
+        capture = lab.attach(job, "--samples", "1").json
+        (rank,) = [process for process in capture["processes"] if process["role"] == "rank"]
+        assert functions_of(capture, rank["threads"][0])[1:3] == ["sleep_in", "main"]
+        sleepers = [thread for thread in rank["threads"] if capture["labels"][thread["name"]] == "sleeper"]
+        assert len(sleepers) == 4
+        for thread in sleepers:
+            functions = functions_of(capture, thread)
+            assert len(functions[functions.index("sleep_in"):]) == 3, functions  # and the two that start a thread
+    (lab.home / "go").touch()
+    job.wait_for_output("interrupted")
+    assert "interrupted 0 times" in job.output()
+
+
+def test_a_caller_that_was_searched_for_is_marked(lab):
+    job = lab.start(["mpiexec.mpich", "-n", "1", lab.program(PROGRAM, "mpich4")])
+    job.wait_for_output("asleep")
+    assert "main? (sleeper.c:" in lab.attach(job, "--format", "text").stdout
