@@ -90,7 +90,12 @@ std::map<RankName, std::vector<Event>> follow_ranks(const std::vector<RankToFoll
   std::map<Pid, FollowedProcess> chosen;
   std::set<Pid> tallied;
   for (const RankToFollow& rank : ranks) {
-    if (rank.is_outside_mpi && tallied.size() < kMostTallied) tallied.insert(rank.pid);
+    if (rank.is_outside_mpi && tallied.size() == kMostTallied) {
+      gaps.insert(
+          {GapKind::truncated, "", fmt::format("the system calls of only {} late ranks are counted", kMostTallied)});
+    } else if (rank.is_outside_mpi) {
+      tallied.insert(rank.pid);
+    }
     // Once a PMIx client has connected, only its progress thread touches the socket, and its main thread polls.
     const bool needs_main_thread = rank.server || rank.kind != ChannelKind::pmix || !rank.socket;
     const Pid pid = rank.server.value_or(rank.pid);

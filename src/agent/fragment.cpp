@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "model/secrets.h"
+#include "tracer/unwinder.h"
 
 namespace wireup {
 namespace {
@@ -48,11 +48,12 @@ class FragmentBuilder {
                     .role = member.role,
                     .relation = member.relation,
                     .world = world_of(member),
-                    .program = program_of(seen),
+                    .program = programs_.add(capture_.programs, seen.program),
                     .started = proc::unix_time_of(stat.start_ticks),
                     .exit = exit_of(stat),
                     .tracer = seen.tracer,
                     .sockets = own_sockets(seen, parent)};
+    note_cuts(seen, process);
     if (member.identity) process.rank = member.identity->rank;
     if (seen.launch != LaunchPart{}) process.launch = launch_parts_.add(capture_.launch_parts, seen.launch);
     if (seen.descriptors) process.open_files = seen.descriptors->size();
@@ -81,6 +82,7 @@ class FragmentBuilder {
                                    .ranks = RankSet::of(std::move(ranks)),
                                    .command = std::string{milestone::kStarted}});
     }
+    for (const std::string& cut : cuts_) capture_.gaps.push_back({GapKind::truncated, "", cut});
     return std::move(capture_);
   }
 
@@ -103,17 +105,6 @@ class FragmentBuilder {
     return id;
   }
 
-  Id<Program> program_of(const Observation& seen) {
-    const Program& program = seen.program;
-    const auto [place, is_new] = programs_.try_emplace(program);
-    if (is_new) {
-      place->second = capture_.programs.add(program);
-      if (seen.process().environment) secrets_.learn(*seen.process().environment);
-      capture_.programs[place->second].command = secrets_.removed_from(program.command);
-    }
-    return place->second;
-  }
-
   Thread thread_of(const ThreadObservation& seen) {
     Thread thread{.tid = seen.tid, .state = seen.state, .stacks = {std::nullopt}};
     if (!seen.stack.empty()) thread.stacks.front() = stacks_.add(capture_.stacks, seen.stack);
@@ -121,6 +112,14 @@ class FragmentBuilder {
     if (!seen.name.empty()) thread.name = labels_.add(capture_.labels, seen.name);
     if (!seen.cpus.empty()) thread.cpus = labels_.add(capture_.labels, seen.cpus);
     return thread;
+  }
+
+  void note_cuts(const Observation& seen, const Process& process) {
+    if (seen.is_rank() && process.sockets.size() == kMostSocketsOfARank && seen.sockets.size() > kMostSocketsOfARank)
+      cuts_.insert(fmt::format("only {} of a rank's sockets are kept, the idle ones last", kMostSocketsOfARank));
+    for (const ThreadObservation& thread : seen.threads) {
+      if (thread.stack.size() == kMostFrames) cuts_.insert(fmt::format("stacks end after {} frames", kMostFrames));
+    }
   }
 
   void note_start(const Process& rank) {
@@ -140,9 +139,9 @@ class FragmentBuilder {
   }
 
   Capture capture_;
-  SecretValues secrets_;
   std::map<std::string, WorldId> worlds_;
-  std::map<Program, Id<Program>> programs_;
+  Interner<Program> programs_;
+  std::set<std::string> cuts_;
   Interner<Stack> stacks_;
   Interner<Wait> waits_;
   Interner<LaunchPart> launch_parts_;

@@ -63,6 +63,14 @@ Result<AgentMessage> open_frame(std::string_view hex) {
 
 }  // namespace
 
+const std::string& protocol_version() {
+  static const std::string version = [] {
+    const std::string layout = layout_of<Request>() + layout_of<Reply>();
+    return fmt::format("{}+{:08x}", WIREUP_VERSION, ::crc32_z(0, zlib_bytes(layout), layout.size()));
+  }();
+  return version;
+}
+
 std::string to_frame(const AgentMessage& message) {
   Packer content;
   std::visit([&](const auto& each) { content.put(each); }, message);

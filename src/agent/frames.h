@@ -13,6 +13,9 @@ inline constexpr std::size_t kLargestMessage = std::size_t{64} << 20;
 
 using AgentMessage = std::variant<Greeting, Request, Reply>;
 
+// The release and a checksum of the messages' layout, as in "0.1.0+5e1f03aa". Two builds of one release may differ.
+const std::string& protocol_version();
+
 std::string to_frame(const AgentMessage& message);
 
 class FrameReader {

@@ -1,5 +1,8 @@
-// The model as compact bytes, by its reflection. Fields have no names here, so both ends must be the same build.
+// The model as compact bytes, by its reflection. Fields have no names here, so both ends must have the same
+// layout_of().
 #pragma once
+
+#include <fmt/format.h>
 
 #include <cstring>
 
@@ -51,6 +54,32 @@ class Packer {
 
   std::string bytes_;
 };
+
+// Names every field, enumerator and type that the bytes of a T depend on.
+template <class T>
+std::string layout_of() {
+  if constexpr (NamedEnum<T>) {
+    return fmt::format("<{}>", enumerator_list(T{}));
+  } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+    return fmt::format("{}{}", std::is_floating_point_v<T> ? "real" : "integer", sizeof(T));
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    return "text";
+  } else if constexpr (std::is_same_v<T, RankSet>) {
+    return "ranks";
+  } else if constexpr (kIs<T, Id>) {
+    return "index";
+  } else if constexpr (kIs<T, Table>) {
+    return layout_of<decltype(T::rows)>();
+  } else if constexpr (kIs<T, std::map>) {
+    return fmt::format("[{}:{}]", layout_of<typename T::key_type>(), layout_of<typename T::mapped_type>());
+  } else if constexpr (Record<T>) {
+    std::string layout = fmt::format("({}:", T::kFieldNames);
+    T{}.apply_to_fields([&]<class... Fields>(const Fields&...) { (layout.append(layout_of<Fields>()), ...); });
+    return layout + ")";
+  } else {
+    return fmt::format("{}{}", kIs<T, std::optional> ? '?' : '*', layout_of<typename T::value_type>());
+  }
+}
 
 // The bytes may be damaged: every count and enumerator is checked, and a large container grows only as its elements
 // come.

@@ -1,8 +1,10 @@
 // What wireup-trace and its agents say to each other: requests on an agent's standard input, replies on its standard
-// output. agent/frames.h carries them. Both ends are the same build, which the greeting proves, so fields may change
+// output. agent/frames.h carries them. The greeting proves that both ends have the same messages, so fields may change
 // freely.
 #pragma once
 
+#include "base/account.h"
+#include "base/proc.h"
 #include "model/capture.h"
 #include "probes/links.h"
 
@@ -15,6 +17,10 @@ inline constexpr std::string_view kOwnStepName = "wireup-trace";
 // In a world's name, it stands before a number that only counts like worlds on one host. The merge numbers them anew.
 inline constexpr std::string_view kOrdinalMark = " #";
 
+// What an agent may grow to. With less left of a cgroup's limit it does not start, and prints the mark.
+inline constexpr std::uint64_t kAgentMemory = std::uint64_t{32} << 20;
+inline constexpr std::string_view kNoRoomMark = "wireup-trace-no-room";
+
 inline constexpr Seconds kHeartbeatInterval = 2;
 inline constexpr Seconds kLease = 15;  // An agent that hears nothing for this long ends.
 
@@ -23,6 +29,11 @@ struct JobMark {
   std::map<std::string, std::string> variables;
   WIREUP_FIELDS(variables)
   bool operator==(const JobMark&) const = default;
+
+  bool is_in(const proc::Environment& environment) const {
+    return std::ranges::all_of(variables,
+                               [&](const auto& entry) { return environment.get(entry.first) == entry.second; });
+  }
 };
 
 struct LauncherPlace {
@@ -36,12 +47,15 @@ struct LauncherPlace {
 // Which of the owner's processes are the job's: those that fit any part of this, and their descendants.
 struct Selector {
   std::uint32_t owner = 0;
+  std::uint32_t group = 0;  // that root's agents take, with the owner's id
   std::vector<JobMark> marks;
   std::vector<std::string> steps;  // Slurm's, whose step daemons count even before they have a task
   std::vector<LauncherPlace> launchers;
   std::vector<Endpoint> endpoints;  // where the launcher and the inner proxies of a tree take calls
-  WIREUP_FIELDS(owner, marks, steps, launchers, endpoints)
+  WIREUP_FIELDS(owner, group, marks, steps, launchers, endpoints)
   bool operator==(const Selector&) const = default;
+
+  Account account() const { return {owner, group}; }
 };
 
 WIREUP_ENUM(RequestKind, heartbeat, sample, end_job, check_paths, offer_link, try_links)
@@ -64,7 +78,7 @@ struct Request {
 
 // An agent's first words.
 struct Greeting {
-  std::string version;
+  std::string version;    // see protocol_version()
   std::string machine;    // equal for two agents that see the same processes
   std::string node_name;  // Slurm's, if srun started the agent
   WIREUP_FIELDS(version, machine, node_name)

@@ -10,7 +10,7 @@
 #include "agent/waits.h"
 #include "base/text.h"
 #include "base/within.h"
-#include "model/secrets.h"
+#include "model/secret_values.h"
 #include "probes/host.h"
 #include "probes/output.h"
 
@@ -70,17 +70,18 @@ ProbeScope probe_scope(const std::vector<Observation>& observations, std::vector
 }
 
 // Ranks write to their proxy; only the launcher's streams lead to a file.
-std::vector<OutputLine> job_output(const std::vector<Observation>& observations, Deadline deadline) {
+OutputTail job_output(const std::vector<Observation>& observations, Deadline deadline) {
   const auto launcher =
       std::ranges::find(observations, Role::launcher, [](const Observation& seen) { return seen.member.role; });
-  if (launcher == observations.end()) return {};
-  std::vector<OutputLine> lines = read_output_tail(launcher->pid(), deadline);
+  return launcher != observations.end() ? read_output_tail(launcher->pid(), deadline) : OutputTail{};
+}
+
+SecretValues secrets_of(const std::vector<Observation>& observations) {
   SecretValues secrets;
   for (const Observation& seen : observations) {
-    if (!lines.empty() && seen.process().environment) secrets.learn(*seen.process().environment);
+    if (seen.process().environment) secrets.learn(*seen.process().environment);
   }
-  for (OutputLine& line : lines) line.text = secrets.removed_from(line.text);
-  return lines;
+  return secrets;
 }
 
 }  // namespace
@@ -115,6 +116,7 @@ void Sampler::follow_waits(std::vector<Observation>& observations, const Census&
   std::set<Pid> known;
   for (const Observation& seen : observations) known.insert(seen.pid());
   const std::size_t most = observations.size() + kMostOutsiders;
+  bool is_cut = false;
   // The list grows as outsiders are found, and their waits are followed in turn.
   for (std::size_t i = 0; i < observations.size() && !deadline.passed(); ++i) {
     auto holders = observations[i].member.role != Role::launcher && observations[i].member.role != Role::proxy
@@ -124,7 +126,11 @@ void Sampler::follow_waits(std::vector<Observation>& observations, const Census&
     if (observations[i].tracer) awaited.push_back(*observations[i].tracer);
     const bool may_leave_job = observations[i].member.relation != Relation::script;
     for (const Pid pid : awaited) {
-      if (known.contains(pid) || !may_leave_job || observations.size() >= most) continue;
+      if (known.contains(pid) || !may_leave_job) continue;
+      if (observations.size() >= most) {
+        is_cut = true;
+        continue;
+      }
       const ResidentPtr process =
           census.find(pid) ? census.find(pid)
                            : within(deadline.or_within(1), [=] { return read_resident(pid, owner); }).value_or(nullptr);
@@ -137,6 +143,10 @@ void Sampler::follow_waits(std::vector<Observation>& observations, const Census&
     std::erase_if(*holders, [&](Pid pid) { return !known.contains(pid); });
     observations[i].threads.front().wait->holders = std::move(holders);
   }
+  if (!is_cut) return;
+  gaps_.push_back(
+      {GapKind::truncated, "",
+       fmt::format("only {} of the processes outside the job that it waits for are shown", kMostOutsiders)});
 }
 
 void Sampler::end_job(const Request& request) {
@@ -188,12 +198,14 @@ Result<Capture> Sampler::sample(const Request& request) {
   Capture fragment = make_fragment(observations, time);
   traffic_.add_sample(observations, deadline, fragment);
   add_recorded_history(observations, fragment, deadline);
-  fragment.output = job_output(observations, deadline.or_within(1));
+  OutputTail output = job_output(observations, deadline.or_within(1));
+  fragment.output = std::move(output.lines);
   if (probes.valid()) probes.get();
 
   fragment.hosts.front() = std::move(host);
-  for (const auto& gaps : {gaps_, stack_gaps, probe_gaps})
+  for (const auto& gaps : {gaps_, stack_gaps, probe_gaps, output.gaps})
     fragment.gaps.insert(fragment.gaps.end(), gaps.begin(), gaps.end());
+  remove_secrets(fragment, secrets_of(observations));
   spent_ = std::move(observations);
   return fragment;
 }

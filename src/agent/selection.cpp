@@ -46,10 +46,8 @@ class Matcher {
   }
 
   bool is_marked(const Resident& process) const {
-    return std::ranges::any_of(selector_.marks, [&](const JobMark& mark) {
-      return std::ranges::all_of(mark.variables,
-                                 [&](const auto& entry) { return process.variable(entry.first) == entry.second; });
-    });
+    return process.environment &&
+           std::ranges::any_of(selector_.marks, [&](const JobMark& mark) { return mark.is_in(*process.environment); });
   }
 
   bool is_step_daemon(const Resident& process) const {

@@ -1,10 +1,7 @@
 #include "agent/serve.h"
 
-#include <grp.h>
 #include <malloc.h>
 #include <poll.h>
-#include <pwd.h>
-#include <sys/prctl.h>
 #include <sys/utsname.h>
 
 #include <condition_variable>
@@ -12,15 +9,19 @@
 #include <thread>
 
 #include "agent/frames.h"
+#include "agent/ownership.h"
 #include "agent/sampler.h"
 #include "base/child_process.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/within.h"
+#include "probes/cgroups.h"
 #include "probes/paths.h"
 
 namespace wireup {
 namespace {
+
+constexpr Seconds kOwnerPatience = 2;
 
 volatile std::sig_atomic_t is_following = 0;
 
@@ -79,23 +80,18 @@ Greeting greeting() {
   ::uname(&system);
   const std::string boot = read_file("/proc/sys/kernel/random/boot_id").value_or("");
   return {
-      .version = WIREUP_VERSION,
+      .version = protocol_version(),
       .machine = fmt::format("{} {} {}", trim(boot), read_link("/proc/self/ns/pid").value_or(""), &system.nodename[0]),
       .node_name = own_variable("SLURMD_NODENAME")};
 }
 
-// A job's processes name the files that we open, so root must not open them with its own rights.
-Result<> become(uid_t owner) {
-  if (::geteuid() != 0 || owner == 0) return {};
-  const auto group = within(Deadline::after(2), [owner] {
-                       const passwd* entry = ::getpwuid(owner);
-                       return entry != nullptr ? entry->pw_gid : gid_t{owner};
-                     }).value_or(owner);
-  if (::setgroups(0, nullptr) != 0 || ::setresgid(group, group, group) != 0 || ::setresuid(owner, owner, owner) != 0) {
-    return system_error("cannot become the job's owner");
-  }
-  ::prctl(PR_SET_DUMPABLE, 1);  // A change of user locks a process out of its own /proc files.
-  return {};
+// The job that the agent is charged to may be near its limit, and the OOM killer would take a rank.
+bool has_room() {
+  proc::volunteer_for_oom_killer();
+  const auto room = read_memory_headroom(read_file("/proc/self/cgroup").value_or(""), kCgroupMountPoint);
+  if (!room || *room >= kAgentMemory) return true;
+  fmt::print(stderr, "{}\n", kNoRoomMark);
+  return false;
 }
 
 Reply answer(const Request& request, Sampler& sampler, LinkTester& links) {
@@ -103,7 +99,7 @@ Reply answer(const Request& request, Sampler& sampler, LinkTester& links) {
   Reply reply{
       .number = request.number, .received_at = unix_time(), .fragment = {.samples = {Sample{}}, .hosts = {Host{}}}};
   try {
-    if (const auto became = become(request.selector.owner); !became) {
+    if (const auto became = become_owner(request.selector, Deadline::after(kOwnerPatience)); !became) {
       reply.failure = became.error().message;
     } else if (request.kind == RequestKind::end_job) {
       sampler.end_job(request);
@@ -127,7 +123,12 @@ Reply answer(const Request& request, Sampler& sampler, LinkTester& links) {
 
 }  // namespace
 
-int serve_agent() {
+int serve_agent(char* const* arguments) {
+  if (!has_room()) return 0;
+  if (const auto shed = ::geteuid() == 0 ? shed_inheritance(arguments) : Result<>{}; !shed) {
+    fmt::print(stderr, "the agent cannot start: {}\n", shed.error().message);
+    return 0;
+  }
   ::mallopt(M_TOP_PAD, 4 << 20);  // Each worker's heap otherwise grows a page, and a system call, at a time.
   for (const int signal : {SIGALRM, SIGINT, SIGHUP, SIGPIPE}) std::signal(signal, [](int) { leave(); });
   // Slurm ends our step with the job. An agent that has followed the job to its end gets a moment to say what it heard.

@@ -26,7 +26,7 @@ Attachment::Attachment(Target target, AttachOptions options)
     : target_{std::move(target)},
       options_{std::move(options)},
       merger_{std::make_unique<Merger>(Capture{.stall_timeout = options_.stall_timeout, .job = target_.job})},
-      fleet_{std::make_unique<Fleet>(options_)},
+      fleet_{std::make_unique<Fleet>(options_, target_.selector.account(), target_.trusted_hosts)},
       names_{target_.names},
       known_sruns_{target_.selector.launchers} {
   if (target_.allocations.empty()) known_sruns_.clear();  // The launcher may be an srun, whose step is yet to be found.

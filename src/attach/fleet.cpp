@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "agent/command_lines.h"
+#include "attach/transports/as_owner.h"
 #include "base/text.h"
 #include "model/host_list.h"
 
@@ -14,6 +15,8 @@ constexpr std::size_t kMostLoginsAtOnce = 64;
 constexpr Seconds kPollInterval = 0.05;
 constexpr Seconds kShippingDelay = 0.2;  // in which hosts that lack the program gather for one step
 constexpr Seconds kPatienceAtEnd = 0.5;
+constexpr std::string_view kStepWithheld =
+    "not tried, as Slurm does not show that the job has memory to spare; `--via srun` is safe if it has 2 MiB";
 
 bool is_this_host(std::string_view name) {
   return name == "localhost" || name == "127.0.0.1" || same_host_name(name, own_host_name());
@@ -29,7 +32,8 @@ void raise_descriptor_limit() {
 
 }  // namespace
 
-Fleet::Fleet(AttachOptions options) : options_{std::move(options)} {
+Fleet::Fleet(AttachOptions options, Account owner, std::set<std::string> trusted_hosts)
+    : options_{std::move(options)}, owner_{owner}, trusted_hosts_{std::move(trusted_hosts)} {
   keeper_ = std::thread{[this] {
     std::unique_lock lock{mutex_};
     try {
@@ -69,8 +73,12 @@ std::deque<Transport> Fleet::routes_to(const Station& station) const {
     routes.push_back(Transport::local);
     return routes;
   }
-  if (station.allocation != nullptr && (via == Via::automatic || via == Via::srun)) routes.push_back(Transport::srun);
+  // Slurm's own part of a step is charged to the job before anything of ours can look at the job's memory.
+  const auto room = station.allocation != nullptr ? std::optional{station.allocation->room} : std::nullopt;
+  if (room && (via == Via::srun || (via == Via::automatic && room == StepRoom::enough)))
+    routes.push_back(Transport::srun);
   if (!has_rsh && (via == Via::automatic || via == Via::ssh)) routes.push_back(Transport::ssh);
+  if (via == Via::automatic && room == StepRoom::unknown) routes.push_back(Transport::srun);
   return routes;
 }
 
@@ -98,6 +106,11 @@ bool Fleet::add_host(const std::string& name) {
   Station& station = stations_.emplace_back(Station{.name = name});
   if (const auto found = allocation_of_.find(name); found != allocation_of_.end()) station.allocation = found->second;
   station.untried = routes_to(station);
+  station.logs_in_as_owner = is_root_for_user_ && station.allocation == nullptr && !trusted_hosts_.contains(name);
+  if (options_.via == Via::automatic && !is_this_host(name) && station.allocation != nullptr &&
+      station.allocation->room == StepRoom::doubtful) {
+    station.routes[Transport::srun] = {name_of(Transport::srun), RouteOutcome::no_room, std::string{kStepWithheld}};
+  }
   by_name_[name] = &station;
   if (stations_.size() == kMostLoginsAtOnce) raise_descriptor_limit();
   return true;
@@ -133,6 +146,9 @@ void Fleet::send(Carrier& carrier, const std::vector<Station*>& stations) {
 void Fleet::post(const std::vector<std::string>& names, Request request) {
   const std::lock_guard lock{mutex_};
   request.number = ++last_number_;
+  // Any request may be the first that an agent of root's gets.
+  request.selector.owner = owner_.user;
+  request.selector.group = owner_.group;
   const auto shared = std::make_shared<const Request>(std::move(request));
   std::map<Carrier*, std::vector<Station*>> by_carrier;
   for (const std::string& name : names) {
@@ -151,8 +167,12 @@ void Fleet::start(Transport transport, const std::vector<Station*>& stations) {
   const bool must_ship = stations.front()->needs_copy;
   const Result<Shipment> shipment = must_ship ? own_shipment() : Shipment{};
   const Shipment* cargo = must_ship && shipment ? &*shipment : nullptr;
-  const Command command = transport == Transport::srun ? step_command(*stations.front()->allocation, names, cargo)
-                                                       : agent_command(transport, names.front(), options_, cargo);
+  Command command = transport == Transport::srun ? step_command(*stations.front()->allocation, names, cargo)
+                                                 : agent_command(transport, names.front(), options_, cargo);
+  // Only a job's owner may add a step to it. An agent that is started as root becomes the owner by itself.
+  const bool is_login = transport == Transport::ssh || transport == Transport::rsh;
+  if (transport == Transport::srun ? is_root_for_user_ : is_login && stations.front()->logs_in_as_owner)
+    command = as_owner(std::move(command), owner_);
   auto child = shipment ? ChildProcess::start(command) : shipment.error();
   if (child) {
     carriers_.push_back({.link = Link{transport, std::move(*child)},
@@ -223,6 +243,11 @@ void Fleet::fail(Station& station, Carrier& carrier, Route route) {
     station.untried.push_front(transport);
     if (next_shipping_step_.passed()) next_shipping_step_ = Deadline::after(kShippingDelay);
   }
+  // That a host refuses root says nothing of the job's own logins.
+  const bool was_refused =
+      route.outcome == RouteOutcome::login_refused || route.outcome == RouteOutcome::host_key_refused;
+  if (was_refused && is_root_for_user_ && !std::exchange(station.logs_in_as_owner, true))
+    station.untried.push_front(transport);
   station.routes[transport] = std::move(route);
   release(station, carrier);
 }
@@ -250,10 +275,10 @@ void Fleet::greet(Carrier& carrier, const std::string& label, const Greeting& gr
   carrier.young_until = head_start();
   if (station == nullptr || std::ranges::find(station->attempts, &carrier) == station->attempts.end()) return;
   const std::string& via = name_of(carrier.link.transport());
-  if (greeting.version != WIREUP_VERSION) {
+  if (greeting.version != protocol_version()) {
     fail(*station, carrier,
          {via, RouteOutcome::other_version,
-          fmt::format("it has wireup-trace {}, and this is {}", shortened(greeting.version, 40), WIREUP_VERSION)});
+          fmt::format("it has wireup-trace {}, and this is {}", shortened(greeting.version, 40), protocol_version())});
     return;
   }
   Station* first = by_machine_.try_emplace(greeting.machine, station).first->second;

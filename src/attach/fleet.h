@@ -23,7 +23,8 @@ class Fleet {
     Seconds answered_at = 0;
   };
 
-  explicit Fleet(AttachOptions options);
+  // Root logs in as the job's owner to every host that is neither trusted nor an allocation's.
+  Fleet(AttachOptions options, Account owner, std::set<std::string> trusted_hosts);
   Fleet(const Fleet&) = delete;
   ~Fleet();
   // Tells the agents to end, which the destructor waits for. Nothing can be asked after it.
@@ -75,6 +76,7 @@ class Fleet {
     bool agent_has_answered = false;
     bool is_late = false;
     bool needs_copy = false;  // of the program
+    bool logs_in_as_owner = false;
 
     bool is_awaited() const { return owed && !is_late && (!attempts.empty() || !untried.empty()); }
   };
@@ -94,6 +96,9 @@ class Fleet {
   void renew_leases();
 
   AttachOptions options_;
+  Account owner_;
+  bool is_root_for_user_ = own_account().user == 0 && owner_.user != 0;
+  std::set<std::string> trusted_hosts_;
   std::deque<Allocation> allocations_;
   std::unordered_map<std::string, const Allocation*> allocation_of_;
   std::deque<Station> stations_;

@@ -1,6 +1,5 @@
 #include "attach/target.h"
 
-#include <pwd.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -18,10 +17,11 @@ namespace {
 
 constexpr Seconds kLocalPatience = 2;
 
-Target target_of_launcher(const LauncherPlace& place, uid_t owner) {
-  return {.job = {.id = fmt::format("{}:{}", place.host, place.pid), .user = user_name(owner)},
-          .selector = {.owner = owner, .launchers = {place}},
-          .hosts = {place.host}};
+Target target_of_launcher(const LauncherPlace& place, Account owner) {
+  return {.job = {.id = fmt::format("{}:{}", place.host, place.pid), .user = user_name(owner.user)},
+          .selector = {.owner = owner.user, .group = owner.group, .launchers = {place}},
+          .hosts = {place.host},
+          .trusted_hosts = {place.host}};
 }
 
 Result<Target> find_local_launcher(Pid pid) {
@@ -38,9 +38,11 @@ Result<Target> find_local_launcher(Pid pid) {
     return error("pid {} ({}) is not an MPI launcher such as mpiexec, mpirun or srun; `wireup-trace list` shows yours",
                  pid, process->stat.name);
   }
-  if (const auto owned = check_owner(fmt::format("pid {}", pid), *owner, user_name(*owner)); !owned)
+  const auto account = account_of_process(pid);
+  if (!account) return account.error();
+  if (const auto owned = check_owner(fmt::format("pid {}", pid), account->user, user_name(account->user)); !owned)
     return owned.error();
-  return target_of_launcher({own_host_name(), pid}, *owner);
+  return target_of_launcher({own_host_name(), pid}, *account);
 }
 
 // The hosts that the user names, or this one, may still show the job's processes.
@@ -91,15 +93,9 @@ std::string own_host_name() {
   return &system.nodename[0];
 }
 
-std::string user_name(std::uint32_t user) {
-  const auto look_up = [user] {
-    passwd entry{};
-    passwd* found = nullptr;
-    std::array<char, 4096> buffer{};
-    ::getpwuid_r(user, &entry, buffer.data(), buffer.size(), &found);
-    return found != nullptr ? std::string{entry.pw_name} : std::to_string(user);
-  };
-  return within(Deadline::after(kLocalPatience / 4), look_up).value_or(std::to_string(user));
+void Target::add_trusted_hosts(const std::vector<std::string>& more) {
+  hosts.insert(hosts.end(), more.begin(), more.end());
+  trusted_hosts.insert(more.begin(), more.end());
 }
 
 Result<> check_owner(std::string_view what, std::uint32_t owner, std::string_view owner_name) {
@@ -157,10 +153,10 @@ Result<Target> find_launcher(std::string_view place) {
   if (!pid || *pid <= Pid{} || !is_host_name(host))
     return error("'{}' is not a PID or HOST:PID, such as 4182 or login2:4182", place);
   if (host == "localhost" || same_host_name(host, own_host_name())) return find_local_launcher(*pid);
-  return target_of_launcher({host, *pid}, ::geteuid());
+  return target_of_launcher({host, *pid}, own_account());
 }
 
-Target target_of_child(Pid pid) { return target_of_launcher({own_host_name(), pid, true}, ::geteuid()); }
+Target target_of_child(Pid pid) { return target_of_launcher({own_host_name(), pid, true}, own_account()); }
 
 Target target_of_hosts(std::vector<std::string> hosts) {
   if (hosts.empty()) hosts.push_back(own_host_name());

@@ -1,17 +1,25 @@
 // From what a user types to the job that is meant: its hosts, and how to tell its processes.
 #pragma once
 
+#include <set>
+
 #include "agent/protocol.h"
 #include "base/result.h"
 
 namespace wireup {
 
+// Whether a step of ours would fit into a job's memory limit, as far as Slurm can tell from outside.
+enum class StepRoom : std::uint8_t {
+  enough,    // or no limit is enforced
+  unknown,   // Slurm did not answer, as when a host is dead, or its figure cannot be relied on.
+  doubtful,  // The job is near its limit, or Slurm does not measure that.
+};
+
 // Hosts on which one srun can start agents.
 struct Allocation {
   std::string slurm_job_id;
   std::vector<std::string> hosts;
-  std::uint32_t user = 0;
-  std::uint32_t group = 0;
+  StepRoom room = StepRoom::enough;
 };
 
 struct Target {
@@ -19,8 +27,12 @@ struct Target {
   Selector selector;
   std::vector<std::string> hosts;  // More may be found once the launcher has been seen.
   std::vector<Allocation> allocations;
+  // Named by the scheduler or the caller, and not by the job. Root logs in only to these and to an allocation's hosts.
+  std::set<std::string> trusted_hosts;
   std::vector<Gap> gaps;
   std::vector<std::string> names;  // that every host is to resolve, besides those that the job turns out to use
+
+  void add_trusted_hosts(const std::vector<std::string>& more);
 };
 
 // Something that can be attached to.

@@ -1,6 +1,7 @@
 #include "base/proc.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <linux/kcmp.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
@@ -11,6 +12,7 @@
 #include <ctime>
 #include <memory>
 
+#include "base/file_descriptor.h"
 #include "base/files.h"
 #include "base/text.h"
 
@@ -203,6 +205,11 @@ Result<std::optional<Syscall>> read_syscall(Pid pid, Tid tid) {
                .program_counter = Address{hex(fields.size() - 1)}};
   for (std::size_t i = 0; i + 3 < fields.size(); ++i) call.arguments.at(i) = hex(i + 1);
   return std::optional{call};
+}
+
+void volunteer_for_oom_killer() {
+  const FileDescriptor score{::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)};
+  static_cast<void>(write_all(score.get(), "1000"));
 }
 
 Result<std::map<std::string, std::uint64_t>> read_limits(Pid pid) {

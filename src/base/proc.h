@@ -98,6 +98,9 @@ struct Syscall {
 // Nothing for a thread that is running. Needs the same rights as ptrace.
 Result<std::optional<Syscall>> read_syscall(Pid pid, Tid tid);
 
+// Makes this process, and those that it starts, the first that the kernel kills when memory runs out.
+void volunteer_for_oom_killer();
+
 // Soft limits by the kernel's name ("open files", "locked memory"); unlimited ones are left out.
 Result<std::map<std::string, std::uint64_t>> read_limits(Pid pid);
 

@@ -84,7 +84,29 @@ class Subcommand {
                     "Also write FILE: .txt, .json, .md, .html, .perfetto.json, .folded or .dot; repeatable")
         ->type_name("FILE")
         ->allow_extra_args(false);
-    return flag("--redact", options_.redact, "Replace hosts, users, addresses and paths; the way back is in FILE.map");
+    flag("--redact", options_.redact, "Replace hosts, users, addresses and paths; the way back is in FILE.map");
+    const auto omit = [&options = options_](const std::vector<std::string>& names) {
+      options.redact = true;
+      for (const std::string& name : names) options.redaction.omitted.push_back(*parse_name<Omission>(name));
+    };
+    app_.add_option_function<std::vector<std::string>>(
+            "--omit", omit, "Redact, and leave out the job's own output, its arguments, or both")
+        ->type_name("output,arguments")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::IsMember(std::vector<std::string>{names_of<Omission>().begin(), names_of<Omission>().end()})
+                    .description(""));
+    const auto hide = [&options = options_](const std::vector<std::string>& hidden) {
+      if (std::ranges::any_of(hidden, [](const std::string& word) { return trim(word).empty(); }))
+        throw CLI::ValidationError{"--hide", "the word is empty"};
+      options.redact = true;
+      options.redaction.hidden_words = hidden;
+    };
+    app_.add_option_function<std::vector<std::string>>("--hide", hide,
+                                                       "Redact, and hide WORD wherever it stands; repeatable")
+        ->type_name("WORD")
+        ->allow_extra_args(false);
+    return *this;
   }
 
   Subcommand& statuses(const std::string& meanings) {

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "base/proc.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/live.h"
@@ -50,6 +51,7 @@ std::unique_ptr<Attachment> observe(Target target, const Options& options, Deadl
 }  // namespace
 
 int attach(const Options& options) {
+  proc::volunteer_for_oom_killer();  // A batch script may run this inside the job.
   auto output = Output::open(options);
   if (!output) return refuse(output.error());
   // The scheduler and the first round share one timeout, so that a silent scheduler leaves time to ask the hosts.

@@ -8,6 +8,7 @@
 
 #include "agent/protocol.h"
 #include "agent/serve.h"
+#include "attach/transports/as_owner.h"
 #include "base/text.h"
 #include "cli/commands.h"
 
@@ -25,8 +26,9 @@ int refuse(const Error& error, int status) {
 
 namespace {
 
-int dispatch(int count, const char* const* arguments) {
-  if (count == 2 && arguments[1] == kAgentCommand) return serve_agent();
+int dispatch(int count, char* const* arguments) {
+  if (count == 2 && arguments[1] == kAgentCommand) return serve_agent(arguments);
+  if (count > 1 && arguments[1] == kAsOwnerCommand) return refuse(exec_as_owner(count, arguments));
   const auto parsed = parse_arguments(count, arguments);
   const auto* invocation = std::get_if<Invocation>(&parsed);
   return invocation != nullptr ? invocation->command(invocation->options) : std::get<int>(parsed);

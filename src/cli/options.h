@@ -5,6 +5,7 @@
 
 #include "attach/options.h"
 #include "exporters/export.h"
+#include "report/redaction.h"
 
 namespace wireup::cli {
 
@@ -25,6 +26,7 @@ struct Options {
   Format format = Format::text;
   std::vector<std::string> output_paths;
   bool redact = false;
+  RedactionOptions redaction;
 };
 
 struct Invocation {

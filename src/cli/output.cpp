@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "diagnosis/diagnose.h"
 #include "diagnosis/probe_verdict.h"
+#include "model/secret_values.h"
 #include "tui/terminal.h"
 
 namespace wireup::cli {
@@ -16,7 +17,7 @@ Result<Output> Output::open(const Options& options) {
   if (const auto usable = options.live ? tui::check_terminal() : Result<>{}; !usable) return usable.error();
   Output output;
   output.format_ = options.format;
-  if (options.redact) output.redactor_.emplace();
+  if (options.redact) output.redactor_.emplace(options.redaction);
   for (const std::string& path : options.output_paths) {
     const auto format = format_of_path(path);
     if (!format) {
@@ -36,7 +37,7 @@ Result<Output> Output::open(const Options& options) {
 }
 
 Result<> Output::publish(const Capture& capture, const Diagnosis& diagnosis, std::optional<int> stream) {
-  std::optional<Capture> cleaned = with_secrets_removed(capture);
+  std::optional<Capture> cleaned = with_secrets_removed(capture, SecretValues::own());
   if (redactor_) cleaned = redactor_->redact(std::move(cleaned).value_or(capture));
   return cleaned ? write(*cleaned, diagnose(*cleaned), stream) : write(capture, diagnosis, stream);
 }

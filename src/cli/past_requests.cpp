@@ -47,6 +47,10 @@ Capture PastRequests::add_to(Capture capture) {
     return is_known(&event) && event.world && !event.answered && event.origin == Origin::reconstructed;
   });
   if (answered_.empty()) return capture;
+  if (answered_.size() == kMostKept) {
+    capture.gaps.push_back(
+        {GapKind::truncated, "", fmt::format("only the first {} answered requests are kept", kMostKept)});
+  }
   capture.timeline.insert(capture.timeline.begin(), answered_.begin(), answered_.end());
   sort_heavy(capture.timeline, &Event::time);
   return capture;

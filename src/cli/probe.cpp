@@ -3,6 +3,7 @@
 #include "attach/host_requests.h"
 #include "attach/schedulers/scheduler.h"
 #include "base/child_process.h"
+#include "base/proc.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/sampling.h"
@@ -34,10 +35,11 @@ Result<Target> hosts_to_probe(const Options& options) {
   if (!target && (!options.job.empty() || options.hosts.empty())) return target;
   if (!target) target = target_of_hosts({});
   keep_allocated_hosts(*target);
-  if (!options.hosts.empty()) target->hosts = options.hosts;
+  if (!options.hosts.empty()) target->hosts.clear();
+  target->add_trusted_hosts(options.hosts);
   if (options.job.empty()) {
     // The job that matters is the next one, whose launcher will run here and give its proxies this name.
-    target->selector = {.owner = target->selector.owner};
+    target->selector = {.owner = target->selector.owner, .group = target->selector.group};
     target->names = {own_host_name()};
   }
   return target;
@@ -62,6 +64,7 @@ Capture survey(Target target, const Options& options) {
 }  // namespace
 
 int probe(const Options& options) {
+  proc::volunteer_for_oom_killer();  // A batch script may run this inside the job.
   auto output = Output::open(options);
   if (!output) return refuse(output.error());
   auto target = hosts_to_probe(options);

@@ -37,7 +37,7 @@ Result<Target> choose_target(const Options& options, Deadline deadline) {
   auto target = !options.pid.empty()   ? find_launcher(options.pid)
                 : !options.job.empty() ? find_job(options.job, deadline)
                                        : only_job(deadline);
-  if (target) target->hosts.insert(target->hosts.end(), options.hosts.begin(), options.hosts.end());
+  if (target) target->add_trusted_hosts(options.hosts);
   return target;
 }
 

@@ -51,8 +51,9 @@ bool Analysis::has_started() const {
     const auto is_past_it = [&](const Process* rank) { return is_running(rank) || has_ended(*rank); };
     if (world.in(Phase::running) != world.present || !std::ranges::all_of(world.unnumbered, is_past_it)) return false;
     if (world.present.empty() && !std::ranges::all_of(world.processes, is_running)) return false;
-    // A rank that is nowhere on hosts that all answered has finished; one on a silent host was not seen.
-    if (!world.unseen.empty() && !std::ranges::all_of(hosts_, &HostView::answered)) return false;
+    // A rank that is nowhere on hosts that all answered has finished; one on a silent host, or in no line of a
+    // log, was not seen.
+    if (!world.unseen.empty() && (hosts_.empty() || !std::ranges::all_of(hosts_, &HostView::answered))) return false;
     any = any || !world.present.empty() || !world.processes.empty();
   }
   return any;

@@ -80,9 +80,11 @@ std::optional<Phase> earliest_phase(const Analysis& job) {
 
 std::string summary_without_cause(const Analysis& job, State state) {
   std::size_t ranks = 0;
+  std::size_t running = 0;
   std::size_t gone = 0;
   for (const WorldView& world : job.worlds()) {
     ranks += world.present.size() + world.ended.size();
+    running += world.in(Phase::running).size();
     if (!world.present.empty()) gone += world.unseen.size();
   }
   const auto quiet = job.time_without_progress();
@@ -103,6 +105,10 @@ std::string summary_without_cause(const Analysis& job, State state) {
     case State::unknown: break;
   }
   if (job.capture().job.ended) return "the job ended before it was seen to start or to stall";
+  if (gone > 0 && running == ranks) {
+    return fmt::format("{} of {} ranks {} seen past start-up, and nothing of the others", ranks, ranks + gone,
+                       agree(ranks, "was", "were"));
+  }
   return "no fault was seen, and too little else to say that the job started";
 }
 

@@ -76,8 +76,17 @@ void propose(const Analysis& job, const Hazards& hazards, Candidates& found) {
   std::map<std::pair<bool, std::string_view>, std::vector<const Hazard*>> by_fact;
   for (const Hazard& hazard : hazards) by_fact[{!hazard.proof, hazard.fact}].push_back(&hazard);
   std::map<std::optional<Cause>, std::size_t> counts;
+  std::map<std::optional<Cause>, std::size_t> firsts;  // among the candidates
   for (const auto& [fact, alike] : by_fact) {
-    if (++counts[alike.front()->cause] <= kMostFacts) found.push_back(fold(job, alike));
+    if (++counts[alike.front()->cause] <= kMostFacts) {
+      firsts.try_emplace(alike.front()->cause, found.size());
+      found.push_back(fold(job, alike));
+    }
+  }
+  for (const auto& [cause, count] : counts) {
+    if (count > kMostFacts)
+      found[firsts[cause]].finding.evidence.push_back(
+          fmt::format("{} more findings of this kind are left out", count - kMostFacts));
   }
 }
 

@@ -13,7 +13,7 @@
 namespace wireup {
 namespace {
 
-constexpr std::size_t kDifferencesShown = 2;
+constexpr std::size_t kRunDifferencesShown = 2;
 
 struct Run {
   Capture capture;
@@ -83,7 +83,7 @@ std::string name_run(const Run& run) {
 void use_as_evidence(const Run& good, const Run& bad, Finding& cause) {
   cause.evidence.push_back(name_run(good) + " started");
   const auto differences = compare_traffic(Analysis{good.capture}, Analysis{bad.capture}, bad.verdict);
-  for (std::size_t i = 0; i < std::min(differences.size(), kDifferencesShown); ++i) {
+  for (std::size_t i = 0; i < std::min(differences.size(), kRunDifferencesShown); ++i) {
     cause.evidence.push_back(
         fmt::format("{} (there: {}; here: {})", differences[i].summary, differences[i].good, differences[i].bad));
   }

@@ -177,6 +177,8 @@ void write_perfetto(std::ostream& out, const Capture& capture, const Diagnosis& 
   trace.write_arrows();
   json.end_array();
   json.field("displayTimeUnit", "ms");
+  if (capture.redacted)
+    json.field("otherData", std::map<std::string, std::string>{{"note", describe_redaction(capture)}});
   json.end_object();
 }
 

@@ -46,7 +46,8 @@ void write_dot(std::ostream& out, const Capture& capture, const Verdict& verdict
   const StackTree tree = merge_stacks(capture);
   const Headline headline = headline_of(verdict);
   fmt::print(out, "digraph stacks {{\n  graph [label=\"{}\", labelloc=t, fontname=\"sans-serif\"];\n",
-             dot_text(headline.label + ": " + headline.summary));
+             dot_text(headline.label + ": " + headline.summary) +
+                 (capture.redacted ? "\\n" + describe_redaction(capture) : ""));
   out << "  node [shape=box, style=\"rounded,filled\", fillcolor=\"#f3f4f6\", fontname=monospace, fontsize=10];\n"
          "  edge [fontname=\"sans-serif\", fontsize=10];\n"
          "  job [label=\"job\"];\n";

@@ -40,6 +40,7 @@ void write_probe(TextPage& page, const Capture& capture, const Verdict& verdict)
                   finding.summary);
     write_finding(page, finding, kLinesShown);
   }
+  if (capture.redacted) page.row({"  ", describe_redaction(capture)});
   const HostComparison comparison = compare_hosts(capture);
   write_table(page, "trial connections", link_rows(capture));
   write_table(page, "host differences", variant_rows(comparison));

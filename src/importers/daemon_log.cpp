@@ -1,8 +1,11 @@
 // Open MPI says nothing when a daemon never reports, but its verbose log shows which were sent for and which came.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
 #include <memory>
+#include <utility>
 
 #include "base/text.h"
 #include "importers/formats.h"
@@ -73,7 +76,9 @@ class DaemonLogReader : public FormatReader {
   void note(DaemonStep step, const Entry& entry, const Match& match) {
     entry.mark_understood(match.begin, match.end);
     DaemonLaunch& launch = launches_[log_.run()];
-    if (launch.awaited.size() + launch.dialling.size() > kMostDaemons) launch.is_complete = true;
+    if (launch.awaited.size() + launch.dialling.size() > kMostDaemons && !std::exchange(launch.is_complete, true))
+      log_.note_cut(
+          fmt::format("a launch of more than {} daemons is not searched for those that are missing", kMostDaemons));
     if (launch.is_complete) return;
     const Rank daemon = parse_rank(match.rank).value_or(Rank{});
     const std::string host{entry.prefix.host};

@@ -23,8 +23,12 @@ constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
 
 bool is_utf16(std::string_view bytes) { return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"); }
 
-// A log may hold a stray NUL or two: UCX writes one after a message that it cuts short.
-bool is_binary(std::string_view head) {
+// A log may hold a stray NUL or two: UCX writes one after a message that it cuts short. It may also hold long runs of
+// them, where NFS has lost a write, or where it was emptied while the job went on writing.
+bool is_binary(std::string head) {
+  const std::string hole(16, '\0');
+  for (std::size_t at = 0; (at = head.find(hole, at)) != std::string::npos;)
+    head.erase(at, head.find_first_not_of('\0', at) - at);
   const auto is_control = [](unsigned char c) { return c < '\a' || (c > '\r' && c < ' ' && c != '\x1b'); };
   const auto controls = static_cast<std::size_t>(std::ranges::count_if(head, is_control));
   return !is_utf16(head) && controls * 20 > head.size();
@@ -44,29 +48,37 @@ Result<std::string> from_utf16(std::string bytes, std::string_view name) {
   return text;
 }
 
-Result<std::string> read_head(int fd, std::string_view name) {
+Error binary_file(std::string_view name) {
+  return error("{} is a binary file, not a log or a capture; if it is compressed, unpack it first", name);
+}
+
+// From the first byte that is not a NUL.
+Result<std::string> read_head(int fd, std::string_view name, std::size_t limit) {
   std::string head(kHeadBytes, '\0');
-  ssize_t count = 0;
-  while ((count = ::read(fd, head.data(), head.size())) < 0) {
-    if (errno != EINTR) return system_error(fmt::format("cannot read {}", name));
+  for (std::size_t skipped = 0; skipped <= limit;) {
+    const ssize_t count = ::read(fd, head.data(), head.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return system_error(fmt::format("cannot read {}", name));
+    if (count == 0 && skipped > 0) break;
+    const std::string_view bytes{head.data(), static_cast<std::size_t>(count)};
+    const std::size_t start = count == 0 ? 0 : bytes.find_first_not_of('\0');
+    if (start != std::string_view::npos) return std::string{bytes.substr(start)};
+    skipped += count;
   }
-  head.resize(count);
-  return head;
+  return binary_file(name);
 }
 
 Result<std::string> read_text(const std::string& path, std::string_view name, std::size_t limit) {
   const FileDescriptor file{path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY)};
   if (!file) return system_error(fmt::format("cannot read {}", name));
-  auto head = read_head(file.get(), name);
-  if (!head || head->empty()) return head;
   const Error too_large =
       error("{} takes the input past the limit of {}; keep the part about start-up, with `head -c 200M`", name,
             format_bytes(kLargestInput));
   if (struct stat status{}; ::fstat(file.get(), &status) == 0 && std::cmp_greater(status.st_size, limit))
     return too_large;
-  if (is_binary(*head)) {
-    return error("{} is a binary file, not a log or a capture; if it is compressed, unpack it first", name);
-  }
+  auto head = read_head(file.get(), name, limit);
+  if (!head || head->empty()) return head;
+  if (is_binary(*head)) return binary_file(name);
   auto text = read_to_end(file.get(), name, limit);
   if (!text) return text.error().code == EFBIG ? too_large : text.error();
   text->insert(0, *head);
@@ -84,11 +96,24 @@ bool starts_like_json(std::string_view text) {
                                    inside.find_first_not_of("0123456789., ]") == std::string_view::npos);
 }
 
-// A capture in a mail or a ticket: quoted, or between code fences, with prose around it.
-std::optional<std::string> pasted_capture(std::string_view text) {
+bool has_capture_header(std::string_view text) {
   static const Pattern format{"\"format\" : \"wireup-trace\""};
-  const std::size_t field = text.find("\"format\"");
-  if (field == std::string_view::npos || !format.match(text, field)) return std::nullopt;
+  for (std::size_t at = 0; (at = text.find("\"format\"", at)) != std::string_view::npos; ++at) {
+    if (format.match(text, at)) return true;
+  }
+  return false;
+}
+
+// A batch script may have printed a report as JSON before it started the job.
+bool has_job_output_after_capture(std::string_view text) {
+  const std::size_t end = text.rfind("\n}");
+  if (end == std::string_view::npos) return false;
+  const std::array rest{LogText{.text = text.substr(end)}};
+  return std::ranges::any_of(read_logs(rest).messages, &Message::fatal);
+}
+
+// A capture in a mail or a ticket: quoted, or between code fences, with prose around it.
+std::string pasted_capture(std::string_view text) {
   std::string json;
   for (std::string_view line : split(text, '\n')) {
     strip_quote_marks(line);
@@ -99,17 +124,16 @@ std::optional<std::string> pasted_capture(std::string_view text) {
   return json;
 }
 
-// Nothing if the text is no JSON, and so a log.
+// Nothing if the text is a log, whose lines may be JSON too.
 std::optional<Result<Capture>> read_as_capture(std::string_view text) {
-  if (starts_like_json(text)) {
-    auto capture = read_capture_json(text);
-    if (capture || trim(text).ends_with('}')) return capture;
-    const auto pasted = pasted_capture(text);
-    auto without_prose = pasted ? read_capture_json(*pasted) : capture;
-    return without_prose ? without_prose : capture;
-  }
-  const auto pasted = pasted_capture(text);
-  return pasted ? std::optional{read_capture_json(*pasted)} : std::nullopt;
+  std::optional<Result<Capture>> whole;
+  if (starts_like_json(text)) whole = read_capture_json(text);
+  const bool is_one_document = whole && (*whole || whole->error().code != EILSEQ);
+  if (is_one_document && (*whole || trim(text).ends_with('}'))) return whole;
+  if (!has_capture_header(text)) return is_one_document ? whole : std::nullopt;
+  if (has_job_output_after_capture(text)) return std::nullopt;
+  auto pasted = read_capture_json(pasted_capture(text));
+  return pasted || !whole ? pasted : whole;
 }
 
 }  // namespace

@@ -59,7 +59,8 @@ WorldId LogBuilder::run() {
 }
 
 void LogBuilder::start_run() {
-  if (runs_.size() < kMostRuns) run_.reset();
+  if (runs_.size() < kMostRuns) return run_.reset();
+  note_cut(fmt::format("the log has more than {} runs, and the later ones are read as one", kMostRuns));
 }
 
 void LogBuilder::start_run(const Entry& command) {
@@ -85,7 +86,9 @@ WorldId LogBuilder::unfinished_run() {
 
 WorldId LogBuilder::spawned_world() {
   const WorldId parent = run();
-  return capture_.worlds.rows.size() < kMostWorlds ? capture_.worlds.add({.parent = parent}) : parent;
+  if (capture_.worlds.rows.size() < kMostWorlds) return capture_.worlds.add({.parent = parent});
+  note_cut(fmt::format("the log has more than {} worlds, and later ones are read as their parents", kMostWorlds));
+  return parent;
 }
 
 Program& LogBuilder::program() {
@@ -138,6 +141,7 @@ Capture LogBuilder::finish() && {
                              .message = fmt::format("the timeline is full: {} of the log are not in it",
                                                     count_of(events_left_out_, "request"))});
   }
+  for (const std::string& cut : cuts_) capture_.gaps.push_back({.kind = GapKind::truncated, .message = cut});
   return std::move(capture_);
 }
 

@@ -45,6 +45,9 @@ class LogBuilder {
   // A large job's log has millions of requests, and each reader keeps only so many.
   void leave_out(std::size_t events) { events_left_out_ += events; }
 
+  // States a limit that the log has passed, once however often it is called.
+  void note_cut(std::string what) { cuts_.insert(std::move(what)); }
+
   Capture finish() &&;
 
  private:
@@ -60,6 +63,7 @@ class LogBuilder {
   std::map<std::pair<WorldId, Rank>, std::size_t> by_rank_;
   std::map<std::tuple<WorldId, std::string, Pid>, std::size_t> by_pid_;
   Interner<Stack> stacks_;
+  std::set<std::string> cuts_;
   std::size_t events_left_out_ = 0;
 };
 

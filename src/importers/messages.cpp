@@ -16,8 +16,8 @@
 namespace wireup {
 namespace {
 
-constexpr std::size_t kMostMessages = 5000;
-constexpr std::size_t kMostOfOneSymptom = 1000;
+constexpr std::size_t kMostMessages = 50'000;
+constexpr std::size_t kMostOfOneSymptom = 20'000;
 constexpr std::size_t kLongestText = 240;
 constexpr std::size_t kReach = 1500;  // How far an entry's prefix, a help block's fields or an error stack extend.
 
@@ -68,10 +68,7 @@ Stack error_stack(const Entry& entry, std::size_t from) {
   return calls;
 }
 
-std::string quotation(const Entry& entry, const Match& match) {
-  const std::string_view lines = entry.lines_around(match.begin, match.end);
-  return shortened(without_secrets(single_spaced(lines)), kLongestText);
-}
+std::string quotation(std::string_view lines) { return shortened(without_secrets(single_spaced(lines)), kLongestText); }
 
 // Hydra's label, which stands in the middle of a line that was flattened.
 std::optional<Rank> label_before(const Entry& entry, const Match& match) {
@@ -107,6 +104,18 @@ class MessageFinder {
     if (entry.kind == EntryKind::help_block) entry.mark_understood(0, understood_to_);
     if (entry.kind == EntryKind::process) note_rank(entry);
     understood_to_ = 0;
+  }
+
+  std::vector<std::string> cuts() const {
+    std::vector<std::string> found;
+    if (messages_left_out_ > 0) {
+      found.push_back(
+          fmt::format("{} left out, with their hosts and ranks: at most {} of one kind and {} in all are kept",
+                      count_of(messages_left_out_, "message") + (messages_left_out_ == 1 ? " is" : " are"),
+                      kMostOfOneSymptom, kMostMessages));
+    }
+    if (has_cut_host_list_) found.push_back(fmt::format("host lists are read only up to {} hosts in all", kMaxHosts));
+    return found;
   }
 
   std::vector<Message> finish() && {
@@ -164,7 +173,8 @@ class MessageFinder {
 
   // A few bytes can stand for a hundred thousand hosts, so a log has one allowance for all of its lists.
   std::vector<std::string> hosts_in(std::string_view list) {
-    if (hosts_expanded_ >= kMaxHosts) return {};
+    has_cut_host_list_ = hosts_expanded_ >= kMaxHosts;
+    if (has_cut_host_list_) return {};
     auto hosts = expand_host_list(list);
     hosts_expanded_ += hosts ? hosts->size() : kMaxHosts / 8;
     return std::move(hosts).value_or({});
@@ -183,7 +193,8 @@ class MessageFinder {
     if (folded == nullptr) return;
     if (folded->message.count == 1) {
       folded->message.line = entry.line(match.begin);
-      folded->message.text = quotation(entry, match);
+      folded->message.text = quotation(entry.lines_around(match.begin, match.end));
+      folded->message.matched = quotation(entry.text.substr(match.begin, match.end - match.begin));
       if (row.symptom == Symptom::call_failed) folded->message.calls = error_stack(entry, match.end);
     }
     auto rank = parse_rank(match.rank);
@@ -203,7 +214,10 @@ class MessageFinder {
       folded.message.ranks |= message.ranks;
       return &folded;
     }
-    if (folded_.size() == kMostMessages || ++counts_[message.symptom] > kMostOfOneSymptom) return nullptr;
+    if (folded_.size() == kMostMessages || ++counts_[message.symptom] > kMostOfOneSymptom) {
+      ++messages_left_out_;
+      return nullptr;
+    }
     places_.emplace(std::move(likeness), folded_.size());
     return &folded_.emplace_back(Folded{.message = std::move(message)});
   }
@@ -215,6 +229,8 @@ class MessageFinder {
   std::map<std::pair<std::string, Pid>, Rank> ranks_;
   std::size_t understood_to_ = 0;
   std::size_t hosts_expanded_ = 0;
+  bool has_cut_host_list_ = false;
+  std::size_t messages_left_out_ = 0;
 };
 
 // Whether a job that has left MPI_Init may still print it.
@@ -234,6 +250,7 @@ class MessageReader : public FormatReader {
   void read(const Entry& entry) override { finder_.read(entry); }
 
   void finish() override {
+    for (std::string& cut : finder_.cuts()) log_.note_cut(std::move(cut));
     log_.capture().messages = std::move(finder_).finish();
     for (const Message& message : log_.capture().messages) {
       if (!message.host.empty()) log_.host(message.host);

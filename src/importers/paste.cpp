@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "importers/pattern.h"
+#include "model/own_reports.h"
 #include "model/rank_set.h"
 
 namespace wireup {
@@ -240,6 +241,7 @@ std::int32_t for_each_pasted_line(std::string_view text, std::int32_t first_numb
                                   const std::function<void(const PastedLine&)>& visit) {
   const Habits habits = survey(text);
   bool previous_was_full = false;
+  OwnReportFilter reports;
   return first_number + for_each_written_line(text, [&](std::string_view written, std::int32_t index) {
            PastedLine line{.text = written, .number = first_number + index};
            line.quote_depth = strip_quote_marks(line.text);
@@ -249,7 +251,7 @@ std::int32_t for_each_pasted_line(std::string_view text, std::int32_t first_numb
            const Margins margins = strip_margins(line.text, habits.has_bare_labels);
            line.label = margins.label || !habits.bare_labels_are_ranks ? margins.label : margins.bare_label;
            line.starts_mail = starts_mail(line.text);
-           if (!trim(line.text).empty()) visit(line);
+           if (!trim(line.text).empty() && !reports.is_ours(line.text)) visit(line);
          });
 }
 

@@ -21,7 +21,8 @@ struct PastedLine {
   bool starts_mail = false;     // It is a mail's first header, or introduces a quotation.
 };
 
-// Calls `visit` for each line that is not blank, and gives the number of the line after the last.
+// Calls `visit` for each line that is neither blank nor part of a report of ours, and gives the number of the line
+// after the last.
 std::int32_t for_each_pasted_line(std::string_view text, std::int32_t first_number,
                                   const std::function<void(const PastedLine&)>& visit);
 

@@ -153,7 +153,11 @@ class PmixLogReader : public FormatReader {
     auto known = by_pid_.find({std::string{entry.prefix.host}, pid});
     const bool is_new = known == by_pid_.end() || step == Step::init;
     if (!is_new) return &clients_[known->second];
-    if (step == Step::own_name || step == Step::stored || clients_.size() == kMostClients) return nullptr;
+    if (step == Step::own_name || step == Step::stored) return nullptr;
+    if (clients_.size() == kMostClients) {
+      log_.note_cut(fmt::format("the traffic of only the first {} ranks is read", kMostClients));
+      return nullptr;
+    }
     if (known != by_pid_.end()) {
       Client& earlier = clients_[known->second];
       if (!earlier.has_finalized && earlier.fences.value_or(0) == 0) return nullptr;  // Layers each call PMIx_Init.

@@ -13,6 +13,8 @@ namespace wireup {
 WIREUP_ENUM(Source, attach, run, log, probe)
 WIREUP_ENUM(LauncherKind, unknown, hydra, intel_hydra, orte, prrte, srun, mpirun_rsh, pals, flux)
 
+WIREUP_ENUM(Omission, output, arguments)  // the job's own, which the user has had left out
+
 struct Step {
   std::string id;  // "4711.0"
   std::string name;
@@ -59,8 +61,10 @@ struct Capture {
   std::vector<Message> messages;
   std::vector<LogFile> logs;
   std::vector<Gap> gaps;
+  bool redacted = false;  // Its names and paths are stand-ins.
+  std::vector<Omission> omitted;
   WIREUP_FIELDS(source, started_at, stall_timeout, job, worlds, samples, hosts, processes, stacks, waits, programs,
-                launch_parts, labels, timeline, output, messages, logs, gaps)
+                launch_parts, labels, timeline, output, messages, logs, gaps, redacted, omitted)
 
   // These give an empty value for what is not known, which spares their callers a test.
   const Program& program_of(const Process& process) const;

@@ -216,7 +216,7 @@ Result<Capture> read_capture_json(std::string_view text) {
     return parse_capture(text);
   } catch (const Json::parse_error& failure) {
     if (failure.byte > text.size()) return error("is cut short after {} bytes; copy or save it again", text.size());
-    return error("is not valid JSON at byte {}; copy or save it again", failure.byte);
+    return Error{fmt::format("is not valid JSON at byte {}; copy or save it again", failure.byte), EILSEQ};
   } catch (const Json::exception&) {
     return error("is damaged: a number is out of range; copy or save it again");
   } catch (const Damage& damage) {

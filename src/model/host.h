@@ -132,7 +132,7 @@ struct PathCheck {
 
 // How far a route to an agent got. This is evidence: the job's own launch took the same route.
 WIREUP_ENUM(RouteOutcome, failed, answered, name_not_resolved, unreachable, login_refused, host_key_refused,
-            login_blocked, agent_not_found, other_version, timed_out, ended)
+            login_blocked, agent_not_found, other_version, timed_out, ended, no_room)
 
 struct Route {
   std::string via;  // "local", "srun", "ssh" or "rsh"

@@ -1,7 +1,5 @@
 #include "model/secrets.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cctype>
 #include <cstdint>
@@ -26,7 +24,11 @@ constexpr std::string_view kLaunchers = "mpirun* mpiexec* srun */mpirun* */mpiex
 // Open MPI's transport key is the job's key on the fabric. PMI's own "key" is only a name.
 constexpr std::string_view kSecretNames =
     "*token *tokens *token_* *secret* *passw* *passphrase* *cookie* *credential* *cred *authorization *auth *apikey "
-    "*_key *-key *precondition_transports pass *-pass *_pass pwd";
+    "*_key *-key *precondition_transports pass *-pass *_pass pwd *-pwd *_pwd pw *signature";
+// These are followed by NAME:PASSWORD.
+constexpr std::string_view kTakeLogin = "-u -U --user --proxy-user --login";
+// To these, -p gives a password.
+constexpr std::string_view kPasswordPrograms = "sshpass mysql* mariadb*";
 // How well-known services start their tokens.
 constexpr std::string_view kTokenShapes =
     "eyJ* ghp_* gho_* ghs_* github_pat_* glpat-* hf_* sk-* xoxb-* xoxp-* AKIA* ASIA*";
@@ -39,12 +41,6 @@ bool is_upper(unsigned char c) { return std::isupper(c) != 0; }
 bool is_lower(unsigned char c) { return std::islower(c) != 0; }
 bool is_name_letter(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
 bool is_token_letter(char c) { return is_name_letter(c) || c == '-'; }
-
-bool names_a_secret(std::string_view name) {
-  std::string lower{name};
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return matches_any(lower, kSecretNames);
-}
 
 // FOO and OMPI_MCA_foo, but not a protocol's "cmd", ssh's "BatchMode", or the "PE" of Open MPI's --map-by.
 bool looks_like_variable(std::string_view name) {
@@ -110,9 +106,13 @@ std::size_t token_length(std::string_view before, std::string_view rest, std::st
     const std::size_t login_end = rest.substr(0, rest.find_first_of("/ \t")).rfind('@');
     if (login_end != kNone) return login_end;
   }
-  if (before.ends_with("\":\"") && !rest.starts_with('"')) {  // in JSON without blanks
-    const std::string_view name = before.substr(0, before.size() - 3);
-    if (names_a_secret(name.substr(name.rfind('"') + 1))) return std::min(rest.find('"'), rest.size());
+  // A query string signs or parametrises a request, and no diagnosis needs it.
+  if (before.ends_with('?') || before.ends_with('&') || before.ends_with('#')) {
+    const bool is_in_url = contains(before.substr(before.find_last_of(" \t'\"") + 1), "://");
+    const bool is_parameter =
+        !before.ends_with('#') && !before.ends_with("&&") && rest.substr(run.size()).starts_with('=');
+    if ((is_in_url && !before.ends_with('&')) || is_parameter)
+      return std::min(rest.find_first_of(" \t\r'\"`"), rest.size());
   }
   if (run.empty() || before.ends_with('/')) return 0;
   const bool is_token = run.size() >= kShortestToken && matches_any(run, kTokenShapes);
@@ -134,18 +134,57 @@ bool is_base64(std::string_view line) {
          line.find('=') >= line.size() - 2;
 }
 
-std::string without_tokens(std::string_view line) {
-  if (is_base64(trim(line))) return std::string{kHidden};
-  std::string kept;
-  for (std::size_t at = 0; at < line.size();) {
-    const std::string_view rest = line.substr(at);
-    const std::string_view run = rest.substr(0, std::ranges::find_if_not(rest, is_token_letter) - rest.begin());
-    const std::size_t secret = token_length(line.substr(0, at), rest, run);
-    const std::size_t length = secret > 0 ? secret : std::max<std::size_t>(run.size(), 1);
-    kept += secret > 0 ? kHidden : rest.substr(0, length);
-    at += length;
+struct MappingEntry {
+  std::string_view name;
+  std::string_view value;
+};
+
+// The text between the quote at `at` and its partner, or the end of a line that was cut.
+std::string_view quoted_at(std::string_view line, std::size_t at) {
+  std::size_t end = at + 1;
+  while (end < line.size() && line[end] != line[at]) end += line[end] == '\\' ? 2 : 1;
+  return line.substr(at + 1, end - at - 1);
+}
+
+// 'NAME': 'value' as Python prints it, and the like in JSON, Ruby, Perl and a list of pairs.
+std::vector<MappingEntry> mapping_entries(std::string_view line) {
+  std::vector<MappingEntry> entries;
+  for (std::size_t at = 0; (at = line.find_first_of(kQuotes, at)) != kNone; ++at) {
+    const std::string_view rest = line.substr(at + 1);
+    const std::string_view name = rest.substr(0, rest.find_first_of(" \t'\""));
+    if (name.empty() || !rest.substr(name.size()).starts_with(line[at])) continue;
+    const std::size_t after = at + name.size() + 2;
+    const std::size_t quote = line.find_first_not_of(" :=>,b", after);
+    if (quote == kNone || !contains(kQuotes, line.substr(quote, 1))) continue;
+    const std::string_view link = trim(line.substr(after, quote - after));
+    const bool is_pair =
+        link.starts_with(',') && matches_any(line.substr(at - std::min<std::size_t>(at, 2), 2), "*( (b");
+    if (!link.starts_with(':') && !link.starts_with("=>") && !is_pair) continue;
+    entries.push_back({name, quoted_at(line, quote)});
+    at = quote + entries.back().value.size() + 1;
   }
-  return kept;
+  return entries;
+}
+
+// A printed environment has its values hidden, as a listing of it has. pprint gives each variable a line, and each
+// part of a long value.
+std::string without_mapping_values(std::string_view line) {
+  std::vector<MappingEntry> entries = mapping_entries(line);
+  const auto is_variable = [](const MappingEntry& entry) { return looks_like_variable(entry.name); };
+  const bool is_pretty_printed =
+      matches_any(trim(line), "'*', '*\", '*' '*'} '*'}) {'*") && entries.size() <= 1 && !line.starts_with('\'');
+  if (is_pretty_printed && entries.empty() && !contains(line, kHidden) && !line.starts_with('{'))
+    entries.push_back({"", quoted_at(line, line.find('\''))});
+  const bool is_environment =
+      is_pretty_printed || contains(line, "environ(") || std::ranges::count_if(entries, is_variable) > 1;
+  std::string kept;
+  const char* copied = line.data();
+  for (const MappingEntry& entry : entries) {
+    if (is_kept_variable(entry.name) || !(is_environment || is_variable(entry) || names_a_secret(entry.name))) continue;
+    kept.append(copied, entry.value.data()).append(kHidden);
+    copied = entry.value.data() + entry.value.size();
+  }
+  return kept.append(copied, line.data() + line.size());
 }
 
 // What an assignment at the start of a text can be.
@@ -158,7 +197,8 @@ enum class Kind : std::uint8_t { output, argument, script };
 class Scrubber {
  public:
   std::string line(std::string_view text, Kind kind) {
-    line_ = text;
+    const std::string without_values = without_mapping_values(text);
+    line_ = without_values;
     kind_ = kind;
     kept_.clear();
     copied_ = 0;
@@ -176,8 +216,8 @@ class Scrubber {
 
   std::string argument(std::string_view text) {
     const bool follows_dash_c = std::exchange(after_dash_c_, matches_any(text, "-c -lc -ec -xc -ic --wrap"));
-    if (next_ == Next::secret) {
-      next_ = Next::anything;
+    if (next_ == Next::secret || next_ == Next::setting) {
+      if (std::exchange(next_, Next::anything) == Next::secret) named_secrets_.emplace_back(text);
       return std::string{kHidden};
     }
     // A value may span lines, so an argument is read as one.
@@ -190,16 +230,20 @@ class Scrubber {
     return kept == flat ? std::string{text} : kept;
   }
 
+  std::vector<std::string> named_secrets() && { return std::move(named_secrets_); }
+
  private:
-  enum class Next : std::uint8_t { anything, assignment, variable, parameter, secret };
+  // A setting is the value of a variable that is hidden only because it is not known.
+  enum class Next : std::uint8_t { anything, assignment, variable, parameter, login, setting, secret };
 
   void read_word(std::size_t at, std::string_view word, bool is_listing) {
     const Next expected = std::exchange(next_, Next::anything);
     const std::string_view bare = without_quotes(word);
-    if (expected == Next::secret) {
-      if (matches_any(bare, "Bearer Basic token Token = :")) return void(next_ = Next::secret);
-      return hide(at, end_of_word(line_, at) - (word.ends_with(',') ? 1 : 0));
+    if (expected == Next::secret || expected == Next::setting) {
+      if (matches_any(bare, "Bearer Basic token Token = :")) return void(next_ = expected);
+      return hide(at, end_of_word(line_, at) - (word.ends_with(',') ? 1 : 0), expected == Next::secret);
     }
+    if (read_password(at, word, expected)) return;
     if (contains(word, "=")) {
       const bool are_variables = expected == Next::assignment || expected == Next::variable ||
                                  matches_any(bare, "--export=* --env=* --setenv=* --genv=* -x*=*");
@@ -210,8 +254,27 @@ class Scrubber {
     next_ = is_assigned && names_a_secret(bare) ? Next::secret : announced_by(bare, expected);
   }
 
+  // NAME:PASSWORD or NAME%PASSWORD after an option that takes a login, and the -p of some programs.
+  bool read_password(std::size_t at, std::string_view word, Next expected) {
+    has_password_option_ = has_password_option_ || matches_any(base_name(word), kPasswordPrograms);
+    std::size_t start = kNone;
+    if (has_password_option_ && word.starts_with("-p")) {
+      has_password_option_ = false;
+      if (word == "-p") next_ = Next::secret;
+      start = 1;
+    } else if (expected == Next::login || matches_any(word, "-u*:* --user=* --proxy-user=*")) {
+      start = contains(word, "://") ? kNone : word.find_first_of(":%");
+    }
+    if (start == kNone || word.find_first_not_of("0123456789:") == kNone) return false;  // as in docker's UID:GID
+    hide(at + start + 1, kind_ == Kind::argument && at == 0 ? line_.size() : end_of_word(line_, at), true);
+    return true;
+  }
+
   static Next announced_by(std::string_view word, Next expected) {
-    if (expected == Next::variable) return is_kept_variable(word) ? Next::anything : Next::secret;
+    if (expected == Next::variable) {
+      return is_kept_variable(word) ? Next::anything : names_a_secret(word) ? Next::secret : Next::setting;
+    }
+    if (matches_any(word, kTakeLogin)) return Next::login;
     if (expected == Next::parameter) {
       return word.ends_with("env_list") ? Next::assignment : names_a_secret(word) ? Next::secret : Next::anything;
     }
@@ -238,8 +301,9 @@ class Scrubber {
           !is_option && (are_variables || (start == 0 && is_listed(word_start, name)) || looks_like_variable(name));
       if (name.empty() || is_kept_variable(name) || !(is_variable || names_a_secret(name))) continue;
       const std::size_t quote_end = contains(kQuotes, {&opener, 1}) ? closing_quote(line_, value, opener) : 0;
-      if (quote_end != 0) return hide(value, quote_end == kNone ? line_.size() : quote_end - 1);
-      return hide(value, is_listing ? end_of_listed_value(line_, value) : end_of_word(line_, value));
+      if (quote_end != 0) return hide(value, quote_end == kNone ? line_.size() : quote_end - 1, names_a_secret(name));
+      return hide(value, is_listing ? end_of_listed_value(line_, value) : end_of_word(line_, value),
+                  names_a_secret(name));
     }
   }
 
@@ -249,8 +313,9 @@ class Scrubber {
     return at > 0 || line_.find('=', line_.find_first_of(kBlank)) == kNone;
   }
 
-  void hide(std::size_t from, std::size_t to) {
+  void hide(std::size_t from, std::size_t to, bool is_named_secret) {
     if (to <= from) return;
+    if (is_named_secret) named_secrets_.emplace_back(without_quotes(line_.substr(from, to - from)));
     kept_.append(line_.substr(copied_, from - copied_)).append(kHidden);
     copied_ = to;
   }
@@ -261,9 +326,31 @@ class Scrubber {
   std::size_t copied_ = 0;  // of line_, into kept_
   Next next_ = Next::anything;
   bool after_dash_c_ = false;
+  bool has_password_option_ = false;
+  std::vector<std::string> named_secrets_;
 };
 
 }  // namespace
+
+bool names_a_secret(std::string_view name) {
+  std::string lower{name.substr(std::min(name.find_first_not_of('-'), name.size()))};
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return matches_any(lower, kSecretNames);
+}
+
+std::string without_tokens(std::string_view line) {
+  if (is_base64(trim(line))) return std::string{kHidden};
+  std::string kept;
+  for (std::size_t at = 0; at < line.size();) {
+    const std::string_view rest = line.substr(at);
+    const std::string_view run = rest.substr(0, std::ranges::find_if_not(rest, is_token_letter) - rest.begin());
+    const std::size_t secret = token_length(line.substr(0, at), rest, run);
+    const std::size_t length = secret > 0 ? secret : std::max<std::size_t>(run.size(), 1);
+    kept += secret > 0 ? kHidden : rest.substr(0, length);
+    at += length;
+  }
+  return kept;
+}
 
 std::string without_secrets(std::string_view text) {
   std::vector<std::string> lines;
@@ -277,41 +364,10 @@ std::vector<std::string> without_secrets(std::vector<std::string> command) {
   return command;
 }
 
-const SecretValues& SecretValues::own() {
-  static const SecretValues values = [] {
-    SecretValues found;
-    found.learn(proc::read_environment(Pid{::getpid()}).value_or({}));
-    return found;
-  }();
-  return values;
-}
-
-void SecretValues::learn(const proc::Environment& environment) {
-  constexpr std::size_t kShortest = 8;  // Anything shorter is a setting, such as "yes" or "native".
-  for (const auto& [name, value] : environment.entries()) {
-    if (value.starts_with('/') || !names_a_secret(name)) continue;
-    for (const std::string_view line : words(value, "\r\n")) {
-      if (line.size() >= kShortest) values_.emplace(line);
-    }
-  }
-}
-
-std::string SecretValues::removed_from(std::string_view text) const {
-  return without_secrets(replaced_in(std::string{text}));
-}
-
-std::vector<std::string> SecretValues::removed_from(std::vector<std::string> command) const {
-  for (std::string& word : command) word = replaced_in(std::move(word));
-  return without_secrets(std::move(command));
-}
-
-std::string SecretValues::replaced_in(std::string text) const {
-  for (const std::string& value : values_) {
-    for (std::size_t at = 0; (at = text.find(value, at)) != kNone; at += kHidden.size()) {
-      text.replace(at, value.size(), kHidden);
-    }
-  }
-  return text;
+std::vector<std::string> secrets_named_in(const std::vector<std::string>& command) {
+  Scrubber scrubber;
+  for (const std::string& word : command) scrubber.argument(word);
+  return std::move(scrubber).named_secrets();
 }
 
 }  // namespace wireup

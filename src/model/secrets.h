@@ -4,12 +4,9 @@
 #pragma once
 
 #include <functional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include "base/proc.h"
 
 namespace wireup {
 
@@ -20,21 +17,13 @@ std::string without_secrets(std::string_view text);
 // For a command line. The number of words stays the same.
 std::vector<std::string> without_secrets(std::vector<std::string> command);
 
-// The passwords and tokens in an environment, which nothing else would give away where a job prints or passes them.
-class SecretValues {
- public:
-  // Those of this program's own environment, which a job that it starts inherits.
-  static const SecretValues& own();
+// For a path, a key or any other text that is not made of assignments: only what its shape gives away, such as a URL's
+// login and query string.
+std::string without_tokens(std::string_view line);
 
-  void learn(const proc::Environment& environment);
-  // As without_secrets(), and without these values too.
-  std::string removed_from(std::string_view text) const;
-  std::vector<std::string> removed_from(std::vector<std::string> command) const;
-
- private:
-  std::string replaced_in(std::string text) const;
-
-  std::set<std::string, std::greater<>> values_;  // A value comes before those that it starts with.
-};
+// Whether a variable, option or field of this name holds a password, token, key or cookie.
+bool names_a_secret(std::string_view name);
+// What a command line gives to such names.
+std::vector<std::string> secrets_named_in(const std::vector<std::string>& command);
 
 }  // namespace wireup

@@ -8,6 +8,7 @@
 
 #include "base/proc.h"
 #include "base/text.h"
+#include "probes/cgroups.h"
 
 namespace wireup {
 namespace {
@@ -39,35 +40,9 @@ std::string model_of(hwloc_topology_t topology) {
   return model ? std::string{trim(model)} : "";
 }
 
-// Version 2 has "QUOTA PERIOD" in one file, and version 1 a file for each. No limit is "max" or -1.
-std::optional<double> quota_in(const std::string& group, bool unified) {
-  const std::string limit =
-      unified ? read_attribute(group + "/cpu.max")
-              : read_attribute(group + "/cpu.cfs_quota_us") + " " + read_attribute(group + "/cpu.cfs_period_us");
-  const auto [quota_text, period_text] = split_once(limit, " ");
-  const auto quota = parse_number<double>(quota_text);
-  const auto period = parse_number<double>(period_text);
-  return quota > 0 && period > 0 ? std::optional{*quota / *period} : std::nullopt;
-}
-
 }  // namespace
 
 void disable_hwloc_plugins() { [[maybe_unused]] static const int once = ::setenv("HWLOC_PLUGINS_PATH", "", 1); }
-
-std::optional<double> read_cpu_quota(std::string_view cgroups, const std::string& mount_point) {
-  std::optional<double> tightest;
-  for (const auto line : words(cgroups, "\n")) {
-    const auto [controllers, path] = split_once(split_once(line, ":").second, ":");
-    const bool unified = controllers.empty();
-    if (!unified && std::ranges::count(split(controllers, ','), "cpu") == 0) continue;
-    std::string group = unified ? mount_point : fmt::format("{}/{}", mount_point, controllers);
-    for (const auto part : split(path, '/')) {  // The first part is empty, and stands for the root.
-      group.append("/").append(part);
-      if (const auto quota = quota_in(group, unified)) tightest = std::min(*quota, tightest.value_or(*quota));
-    }
-  }
-  return tightest;
-}
 
 Result<Cpu> probe_cpu(Pid pid) {
   const auto topology = load_topology(pid);
@@ -82,7 +57,7 @@ Result<Cpu> probe_cpu(Pid pid) {
              .cores = count(HWLOC_OBJ_CORE),
              .hardware_threads = count(HWLOC_OBJ_PU),
              .allowed = list_of(hwloc_topology_get_allowed_cpuset(topology->get())),
-             .quota = read_cpu_quota(read_attribute(proc::path(pid, "cgroup")), "/sys/fs/cgroup")};
+             .quota = read_cpu_quota(read_attribute(proc::path(pid, "cgroup")), kCgroupMountPoint)};
 }
 
 }  // namespace wireup

@@ -16,7 +16,4 @@ void disable_hwloc_plugins();
 
 Result<Cpu> probe_cpu(Pid pid);
 
-// The tightest CPU quota on the way up from a process's cgroup, given the text of its /proc/PID/cgroup.
-std::optional<double> read_cpu_quota(std::string_view cgroups, const std::string& mount_point);
-
 }  // namespace wireup

@@ -125,10 +125,14 @@ void run_local_probes(const Viewpoint& view, const ProbeScope& scope, Deadline d
 }
 
 // gethostid() is among the look-ups: without /etc/hostid, it resolves the host's name.
-void run_lookups(std::vector<std::string> names, Deadline deadline, Host& host) {
+void run_lookups(std::vector<std::string> names, Deadline deadline, Host& host, std::vector<Gap>& gaps) {
   std::erase(names, host.identity->hostname);
   names.insert(names.begin(), host.identity->hostname);
-  names.resize(std::min(names.size(), kMostNames));
+  if (names.size() > kMostNames) {
+    gaps.push_back(
+        {GapKind::probe_failed, "", fmt::format("only the first {} of the job's names were looked up", kMostNames)});
+    names.resize(kMostNames);
+  }
   const Seconds patience = deadline.remaining();
   const auto results = each_within(names.size() + 1, names.size() + 1, deadline, [names](std::size_t i) -> Entry {
     if (i == names.size()) {
@@ -154,7 +158,7 @@ void probe_host(const ProbeScope& scope, Deadline deadline, Host& host, std::vec
   host.identity = read_identity();
   host.network.emplace();
   // A look-up that got no time would be taken for a mute resolver, so these go first.
-  if (!deadline.passed()) run_lookups(scope.names, deadline.or_within(kResolverPatience), host);
+  if (!deadline.passed()) run_lookups(scope.names, deadline.or_within(kResolverPatience), host, gaps);
   run_local_probes(view, scope, deadline.or_within(kProbePatience), host, gaps);
   // A process that ends takes its view with it, and every file would seem to be missing.
   if (!view.root.empty() && ::access(view.root.c_str(), F_OK) != 0)

@@ -137,7 +137,7 @@ Lanes lay_out_lanes(const Capture& capture, const Diagnosis& diagnosis) {
   if (const auto wait = diagnosis.verdict.waiting_seconds; wait && layout.has_times) since = layout.end - *wait;
   for (Lane& lane : layout.lanes) {
     std::ranges::stable_sort(lane.marks, {}, &Mark::start);
-    add_phases(lane, layout.has_times ? lane.started : std::nullopt, std::clamp(since, layout.start, glimpse),
+    add_phases(lane, layout.has_times ? lane.started : std::nullopt, std::max(layout.start, std::min(since, glimpse)),
                layout.end);
   }
   return layout;

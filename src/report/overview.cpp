@@ -96,8 +96,16 @@ std::vector<std::string> describe_job(const Capture& capture) {
   } else if (age && (capture.source == Source::attach || capture.source == Source::run)) {
     parts.push_back(fmt::format("started {} ago", format_duration(*age)));
   }
+  parts.push_back(describe_redaction(capture));
   std::erase(parts, "");
   return parts;
+}
+
+std::string describe_redaction(const Capture& capture) {
+  std::vector<std::string> omitted;
+  for (const Omission omission : capture.omitted) omitted.push_back(name_of(omission));
+  if (!capture.redacted) return "";
+  return omitted.empty() ? "redacted" : "redacted, without the job's " + join(omitted, " and ");
 }
 
 Headline headline_of(const Verdict& verdict) {

@@ -10,8 +10,12 @@
 
 namespace wireup {
 
-// Those that are known of "job 4711 (Slurm)", "MPICH 4.0.2", "128 ranks on node[01-16]", "started 6 min ago".
+// Those that are known of "job 4711 (Slurm)", "MPICH 4.0.2", "128 ranks on node[01-16]", "started 6 min ago",
+// "redacted".
 std::vector<std::string> describe_job(const Capture& capture);
+
+// "redacted", "redacted, without the job's output"; "" for a capture that is not.
+std::string describe_redaction(const Capture& capture);
 
 // A verdict or a finding in the manner of a compiler: "LABEL: SUMMARY".
 struct Headline {

@@ -9,13 +9,16 @@
 
 namespace wireup {
 
-// A copy without the secrets that model/secrets.h finds, or nothing if there are none. Collectors and importers leave
-// them out already; this holds for a capture from any other source too.
-std::optional<Capture> with_secrets_removed(const Capture& capture);
+struct RedactionOptions {
+  std::vector<Omission> omitted;
+  std::vector<std::string> hidden_words;  // none of them empty
+};
 
 // What `--redact` does.
 class Redactor {
  public:
+  explicit Redactor(RedactionOptions options = {}) : options_{std::move(options)} {}
+
   // Replaces hosts, users, addresses, hardware ids and paths in every text of the capture. What an earlier call
   // replaced gets the same stand-in again.
   Capture redact(Capture capture);
@@ -23,6 +26,7 @@ class Redactor {
   void write_map(std::ostream& out) const;
 
  private:
+  RedactionOptions options_;
   StandIns stand_ins_;
 };
 

@@ -33,6 +33,12 @@ constexpr std::string_view kPublicDomains =
 // Where an MPI library's messages send its users.
 constexpr std::string_view kProjectSites = "*open-mpi.org *mpich.org github.com *schedmd.com *pmix.org *.intel.com";
 
+constexpr std::string_view kProjectPages =
+    "*open-mpi.org/* *mpich.org/* github.com/open-mpi/* github.com/openpmix/* github.com/pmodels/* slurm.schedmd.com/*";
+// Words that stand before ":/path" and are no server.
+constexpr std::string_view kPathLabels =
+    "file unix usock error ERROR Error warning WARNING localhost tmpfs none overlay";
+
 bool is_alnum(unsigned char c) { return std::isalnum(c) != 0; }
 bool is_name_letter(char c) { return is_alnum(c) || c == '-' || c == '_'; }
 bool is_host_letter(char c) { return is_name_letter(c) || c == '.'; }
@@ -45,6 +51,13 @@ std::string_view leading(std::string_view text, bool (*belongs)(char)) {
   text = text.substr(0, kLongestName);
   return text.substr(0, std::ranges::find_if_not(text, belongs) - text.begin());
 }
+
+std::string_view trailing(std::string_view text, bool (*belongs)(char)) {
+  text.remove_prefix(text.size() - std::min(text.size(), kLongestName));
+  return text.substr(std::find_if_not(text.rbegin(), text.rend(), belongs).base() - text.begin());
+}
+
+bool is_unusual_name(std::string_view name) { return name.find_first_of("0123456789.-") != kNone && has_letter(name); }
 
 std::string_view without_full_stop(std::string_view word) { return word.substr(0, word.find_last_not_of('.') + 1); }
 std::string_view stem_of(std::string_view name) { return name.substr(0, name.find_last_not_of(kDigits) + 1); }
@@ -141,6 +154,7 @@ void StandIns::learn_from(std::string_view text) {
       if (has_pid && !matches_any(name, "proxy *.c *.h *.cc *.cpp")) learn_host(name);
     } else if (text[at] == '/') {
       if (matches_any(name, "home users") && after.starts_with('/')) learn_from_home(after.substr(1));
+      learn_before_path(text.substr(0, at), rest);
     } else if (at > 0 && is_alnum(text[at - 1]) && !name.empty() && !matches_any(name, "plt GLIBC* openssh.com")) {
       std::size_t start = at;
       while (start > 0 && at - start < kLongestName && is_host_letter(text[start - 1])) --start;
@@ -150,6 +164,24 @@ void StandIns::learn_from(std::string_view text) {
       const bool is_signature = after.starts_with(']') && !after.starts_with("]$");
       if (!is_signature) learn_user(text.substr(start, at - start));
     }
+  }
+}
+
+// "filer7:/export", "~ada/" and "https://data7/". A server that is named like a word is replaced only in that place.
+void StandIns::learn_before_path(std::string_view before, std::string_view rest) {
+  const bool has_colon = before.ends_with(':');
+  if (has_colon) before.remove_suffix(1);
+  const std::string_view name = trailing(before, is_host_letter);
+  before.remove_suffix(name.size());
+  if (!has_colon) {
+    if (before.ends_with('~')) learn_user(name);
+  } else if (rest.starts_with('/')) {
+    const std::string_view authority = rest.substr(1, rest.find_first_of("/ ", 1) - 1);
+    const std::string_view server =
+        without_full_stop(leading(authority.substr(authority.rfind('@') + 1), is_host_letter));
+    if (is_unusual_name(server) && !matches_any(server, kProjectSites)) learn_host(server);
+  } else if (!before.ends_with('/') && is_unusual_name(name)) {
+    learn_host(name);
   }
 }
 
@@ -236,12 +268,46 @@ std::string StandIns::without_names(std::string_view text, bool finds_paths) {
   for (std::size_t at = 0; at < text.size();) {
     const std::string_view before = text.substr(0, at);
     const std::string_view rest = text.substr(at);
-    const std::size_t length = finds_paths ? path_length(before, rest) : 0;
-    const auto found = length > 0 ? Replacement{length, path(rest.substr(0, length))} : replacement_at(before, rest);
+    auto found = finds_paths ? location_at(before, rest) : std::nullopt;
+    if (!found) found = replacement_at(before, rest);
     replaced += found ? std::string_view{found->text} : rest.substr(0, 1);
     at += found ? found->length : 1;
   }
   return replaced;
+}
+
+// A path, with the server or the user's home that it starts from; or all of a URL that follows its scheme.
+std::optional<Replacement> StandIns::location_at(std::string_view before, std::string_view rest) {
+  if (before.ends_with("://") && !before.ends_with("file://") && rest[0] != '/') return url_at(rest);
+  if (const std::size_t length = path_length(before, rest)) return Replacement{length, path(rest.substr(0, length))};
+  if (!before.empty() && (is_host_letter(before.back()) || before.back() == '/')) return std::nullopt;
+  const bool is_home = rest[0] == '~';
+  const std::string_view name = leading(rest.substr(is_home ? 1 : 0), is_host_letter);
+  const std::string_view after = rest.substr(name.size() + (is_home ? 1 : 0));
+  if (!has_letter(name)) return std::nullopt;
+  if (is_home && after.starts_with('/')) {
+    const std::size_t length = path_length("", after);
+    return Replacement{1 + name.size() + length,
+                       "~" + (name == "root" ? "root" : numbered("user", name)) + path(after.substr(0, length))};
+  }
+  const bool is_server =
+      !is_home && after.starts_with(":/") && !after.starts_with("://") && !matches_any(name, kPathLabels);
+  return is_server ? std::optional{Replacement{name.size(), host(name)}} : std::nullopt;
+}
+
+// The projects' own pages stay, as libraries' messages send their users there.
+std::optional<Replacement> StandIns::url_at(std::string_view rest) {
+  const std::string_view url = without_full_stop(rest.substr(0, rest.find_first_of(" \t\r\n'\"`,;)?#")));
+  const std::string_view authority = url.substr(0, url.find('/'));
+  const std::string_view login = authority.substr(0, authority.rfind('@') + 1);
+  const std::string_view server = leading(authority.substr(login.size()), is_host_letter);
+  if (url.empty()) return std::nullopt;
+  if (matches_any(url, kProjectPages)) return Replacement{url.size(), std::string{url}};
+  std::string replaced = without_names(authority, false);
+  if (has_letter(server) && server != "localhost" && !matches_any(server, kProjectSites) &&
+      !addresses_.at_start_of(authority.substr(login.size())))
+    replaced = std::string{login} + host(server) + without_names(authority.substr(login.size() + server.size()), false);
+  return Replacement{url.size(), replaced + path(url.substr(authority.size()))};
 }
 
 // "and/or" is no path, so a relative one counts only if it starts with a dot or with a directory that is known.

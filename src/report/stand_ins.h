@@ -42,6 +42,7 @@ class StandIns {
 
  private:
   void learn_from_phrases(std::string_view text);
+  void learn_before_path(std::string_view before, std::string_view rest);
   void learn_from_home(std::string_view path);
   std::string noted(std::string_view original, std::string stand_in);
   std::string numbered(std::string_view kind, std::string_view original);
@@ -49,6 +50,8 @@ class StandIns {
   std::string host(std::string_view name);
   std::string component(std::string_view name, bool is_last, bool is_in_system);
 
+  std::optional<Replacement> location_at(std::string_view before, std::string_view rest);
+  std::optional<Replacement> url_at(std::string_view rest);
   std::optional<Replacement> replacement_at(std::string_view before, std::string_view rest);
   std::optional<Replacement> word_at(std::string_view rest, bool starts_word);
   std::optional<Replacement> host_list_at(std::string_view rest);

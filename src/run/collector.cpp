@@ -18,6 +18,7 @@ namespace wireup {
 namespace {
 
 constexpr int kStopCheckMs = 50;
+constexpr Seconds kTokenPatience = 10;
 constexpr std::size_t kMaxRecords = 1 << 18;
 constexpr Seconds kSilence = 1;  // after which a request that has come only in part is taken to be cut short
 
@@ -126,6 +127,7 @@ void Collector::give_up() {
   listener_.reset();
   open_.clear();
   streams_.clear();
+  strangers_.clear();
   has_given_up_ = true;
 }
 
@@ -142,18 +144,30 @@ void Collector::serve(const std::stop_token& stop) {
     for (const epoll_event& event : std::span{ready}.first(std::max(count, 0))) {
       event.data.fd == listener_.get() ? accept_all() : read_from(event.data.fd);
     }
+    while (!strangers_.empty() && strangers_.front().until.passed()) drop_oldest_stranger();
   }
+}
+
+// Anyone who can reach the port can connect, and must not keep a rank's place.
+void Collector::drop_oldest_stranger() {
+  const int fd = strangers_.front().fd;
+  read_from(fd);  // Its token may be waiting.
+  if (!strangers_.empty() && strangers_.front().fd == fd) close(fd);
 }
 
 // A rank that is turned away stops pushing, and keeps its record for an agent to read.
 void Collector::accept_all() {
   while (FileDescriptor socket{::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) {
     const int fd = socket.get();
-    if (open_.size() >= most_open_ || streams_.size() >= kMaxRecords || !watch(poller_, fd)) {
+    const auto is_full = [this] { return open_.size() >= most_open_ || streams_.size() >= kMaxRecords; };
+    while (is_full() && !strangers_.empty()) drop_oldest_stranger();
+    if (is_full() || !watch(poller_, fd)) {
       ++turned_away_;
       continue;
     }
-    open_[fd] = streams_.insert(streams_.end(), Stream{.socket = std::move(socket)});
+    open_[fd] = streams_.insert(streams_.end(), Stream{.socket = std::move(socket),
+                                                       .as_stranger = strangers_.insert(
+                                                           strangers_.end(), {fd, Deadline::after(kTokenPatience)})});
   }
   if (errno == EMFILE || errno == ENFILE)
     ::poll(nullptr, 0, 1);  // The listener stays ready, and must not make us spin.
@@ -181,6 +195,7 @@ bool Collector::take(Stream& stream, std::string_view bytes) {
     if (stream.bytes < kTokenEntry) return true;
     if (process.token != token_) return false;
     stream.is_ours = true;
+    strangers_.erase(stream.as_stranger);
   }
   if (!stream.reader.feed(bytes)) return false;
   stream.clock_offset = std::max(stream.clock_offset, process.last_entry - stream.last_heard);
@@ -193,6 +208,7 @@ void Collector::close(int fd) {
   const auto stream = open_.extract(fd).mapped();
   ::epoll_ctl(poller_.get(), EPOLL_CTL_DEL, fd, nullptr);  // A child that is being started may hold a copy.
   stream->socket.reset();
+  if (!stream->is_ours) strangers_.erase(stream->as_stranger);
   if (!stream->is_ours || !stream->matters()) streams_.erase(stream);
 }
 

@@ -47,8 +47,15 @@ class Collector {
   void drain(Deadline deadline) const;
 
  private:
+  // A connection that has yet to show the token.
+  struct Stranger {
+    int fd;
+    Deadline until;
+  };
+
   struct Stream {
     FileDescriptor socket;
+    std::list<Stranger>::iterator as_stranger;  // unless it is ours
     wire::RecordReader reader;
     std::size_t bytes = 0;
     bool is_ours = false;
@@ -62,6 +69,7 @@ class Collector {
 
   void serve(const std::stop_token& stop);
   void give_up();
+  void drop_oldest_stranger();
   void accept_all();
   void read_from(int fd);
   bool take(Stream& stream, std::string_view bytes);
@@ -76,6 +84,7 @@ class Collector {
   mutable std::mutex mutex_;  // guards what follows
   std::list<Stream> streams_;
   std::map<int, std::list<Stream>::iterator> open_;
+  std::list<Stranger> strangers_;  // the oldest first
   std::unordered_set<std::size_t> seats_;
   Seconds last_progress_ = 0;
   std::size_t turned_away_ = 0;

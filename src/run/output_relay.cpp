@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <termios.h>
 
 #include <array>
@@ -13,17 +14,20 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/files.h"
 #include "base/text.h"
-#include "model/secrets.h"
+#include "base/within.h"
 #include "run/launcher.h"
 
 namespace wireup {
 
 // In memory that both processes share. A reader may catch its oldest bytes being replaced, and drops that line.
 struct OutputRelay::Tail {
+  int destination = -1;
   std::atomic<std::size_t> written;
   std::atomic<bool> is_passing_on;
-  std::array<char, std::size_t{128} << 10> ring;
+  std::atomic<int> failure;  // the errno of the write that ended the copying
+  std::array<char, OutputTail::kBytes> ring;
 
   void add(std::string_view bytes) {
     const std::size_t start = written;
@@ -31,19 +35,17 @@ struct OutputRelay::Tail {
     written += bytes.size();
   }
 
-  std::string text() const {
+  void copy_to(OutputTail& tail) const {
     const std::size_t end = written;
-    if (end <= ring.size()) return {ring.data(), end};
     const std::string_view all{ring.data(), ring.size()};
-    const std::string text = std::string{all.substr(end % ring.size())}.append(all.substr(0, end % ring.size()));
-    return std::string{split_once(text, "\n").second};
+    if (end <= ring.size()) return tail.add(all.substr(0, end), false);
+    tail.add(std::string{all.substr(end % ring.size())}.append(all.substr(0, end % ring.size())), true);
   }
 };
 
 namespace {
 
-constexpr std::size_t kLinesKept = 500;  // of each stream
-constexpr std::size_t kLongestLine = 2000;
+constexpr Seconds kFilePatience = 2;
 constexpr Seconds kLongestFlush = 60;
 
 struct Ends {
@@ -77,16 +79,21 @@ bool is_same_file(int left, int right) {
          status[0].st_ino == status[1].st_ino;
 }
 
-// False only if nobody reads any more. A full disk loses output, as it would without us, and ends no job.
-bool pass_on(int fd, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(fd, bytes.data(), bytes.size());
-    if (count < 0 && errno != EAGAIN && errno != EINTR) return errno != EPIPE;
-    pollfd room{.fd = fd, .events = POLLOUT};
-    if (count < 0) ::poll(&room, 1, -1);
-    if (count > 0) bytes.remove_prefix(count);
-  }
-  return true;
+// A relay learns of a failed write when the job's own has already succeeded. So it stands only before what can fail in
+// one way, by its reader leaving, which the relay passes on by leaving too.
+bool may_be_relayed(int fd) {
+  struct stat status{};
+  if (::fstat(fd, &status) != 0 || (::fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY) return false;
+  if (pollfd reader{.fd = fd}; ::poll(&reader, 1, 0) > 0) return false;  // It has left already.
+  const bool is_null_device = S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3);
+  return S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || ::isatty(fd) != 0 || is_null_device;
+}
+
+// Where the job's output will begin, if it goes to a regular file.
+std::optional<off_t> start_in_file(int fd) {
+  struct stat status{};
+  if (::fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return (::fcntl(fd, F_GETFL) & O_APPEND) != 0 ? status.st_size : ::lseek(fd, 0, SEEK_CUR);
 }
 
 // The relay's whole life. Signals for the job's process group are not for it: a dying job has most to say.
@@ -105,9 +112,9 @@ template <class Tails>
       const std::string_view bytes{buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
       tails[i]->add(bytes);
       tails[i]->is_passing_on = true;
-      if (bytes.empty() || !pass_on(i == 0 ? STDOUT_FILENO : STDERR_FILENO, bytes)) {
-        ::close(std::exchange(sources[i].fd, -1));
-      }
+      const auto passed = write_all(tails[i]->destination, bytes);
+      if (!passed) tails[i]->failure = passed.error().code;
+      if (bytes.empty() || !passed) ::close(std::exchange(sources[i].fd, -1));
       tails[i]->is_passing_on = false;
     }
   }
@@ -117,21 +124,32 @@ template <class Tails>
 }  // namespace
 
 Result<OutputRelay> OutputRelay::start() {
-  // A standard descriptor that is closed must not become one of the pipes.
+  const std::array is_relayed{may_be_relayed(STDOUT_FILENO), may_be_relayed(STDERR_FILENO)};
+  // A standard descriptor that is closed must not become one of the pipes. The job gets it closed.
   FileDescriptor filler{::open("/dev/null", O_RDWR | O_CLOEXEC)};
   while (filler && filler.get() <= STDERR_FILENO) filler.reset(::fcntl(filler.release(), F_DUPFD_CLOEXEC, 0));
   OutputRelay started;
   std::vector<FileDescriptor> outputs;
   for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
-    if (fd == STDERR_FILENO && is_same_file(STDOUT_FILENO, fd)) break;  // One channel keeps their order.
+    // One channel keeps their order.
+    const bool is_shared = fd == STDERR_FILENO && is_relayed[0] == is_relayed[1] && is_same_file(STDOUT_FILENO, fd);
+    if (!is_relayed.at(fd - 1)) {
+      if (const auto start = start_in_file(fd); start && !is_shared) started.file_starts_[fd] = *start;
+      continue;
+    }
+    if (is_shared) {
+      started.inputs_[fd].reset(::fcntl(started.inputs_[STDOUT_FILENO].get(), F_DUPFD_CLOEXEC, 0));
+      continue;
+    }
     auto ends = open_like(fd);
     if (!ends) return ends.error();
     void* const memory = ::mmap(nullptr, sizeof(Tail), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) return system_error("cannot map memory");
-    started.tails_.emplace_back(new (memory) Tail{}, [](Tail* tail) { ::munmap(tail, sizeof(Tail)); });
-    started.inputs_.push_back(std::move(ends->write));
+    started.tails_.emplace_back(new (memory) Tail{.destination = fd}, [](Tail* tail) { ::munmap(tail, sizeof(Tail)); });
+    started.inputs_[fd] = std::move(ends->write);
     outputs.push_back(std::move(ends->read));
   }
+  if (outputs.empty()) return started;
   auto done = open_pipe();
   if (!done) return done.error();
   const pid_t child = ::fork();
@@ -148,6 +166,7 @@ Result<OutputRelay> OutputRelay::start() {
 }
 
 void OutputRelay::finish(Seconds patience) {
+  if (!done_) return;
   const auto is_busy = [](const std::shared_ptr<Tail>& tail) { return tail->is_passing_on.load(); };
   const Deadline limit = Deadline::after(kLongestFlush);
   pollfd end{.fd = done_.get(), .events = POLLIN};
@@ -156,16 +175,25 @@ void OutputRelay::finish(Seconds patience) {
   } while (std::ranges::any_of(tails_, is_busy) && !limit.passed());
 }
 
-std::vector<OutputLine> OutputRelay::last_lines() const {
-  std::vector<OutputLine> kept;
+Result<> OutputRelay::outcome() const {
   for (const auto& tail : tails_) {
-    const std::string text = tail->text();
-    const std::vector<std::string_view> lines = words(text, "\r\n");
-    for (const std::string_view line : std::span{lines}.last(std::min(lines.size(), kLinesKept))) {
-      kept.push_back({.text = shortened(SecretValues::own().removed_from(line), kLongestLine)});
-    }
+    // A reader that leaves, as `head` does, has had all that it wants.
+    if (tail->failure != 0 && tail->failure != EPIPE) return system_error("the job's output was lost", tail->failure);
   }
-  return kept;
+  return {};
+}
+
+OutputTail OutputRelay::last_lines() const {
+  const auto read_files = [starts = file_starts_] {
+    OutputTail tail;
+    for (const auto& [fd, start] : starts) tail.add_file(fmt::format("/proc/self/fd/{}", fd), start);
+    return tail;
+  };
+  OutputTail all = file_starts_.empty()
+                       ? OutputTail{}
+                       : within(Deadline::after(kFilePatience), read_files).value_or(OutputTail::late());
+  for (const auto& tail : tails_) tail->copy_to(all);
+  return all;
 }
 
 }  // namespace wireup

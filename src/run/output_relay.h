@@ -1,7 +1,9 @@
-// Copies the job's standard output and error to ours, and keeps their ends. The copying is done by a process of its
-// own, which lasts as long as the job writes: the job does not notice if wireup-trace is killed or held up.
+// Keeps the ends of the job's standard output and error. A file or a device is the job's own to write to, so that it
+// meets a full disk as it would without us; a file is read back. A pipe, socket or terminal gets a copy, made by a
+// process that lasts as long as the job writes: the job does not notice if wireup-trace is killed or held up.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -9,6 +11,7 @@
 #include "base/file_descriptor.h"
 #include "base/result.h"
 #include "model/message.h"
+#include "probes/output.h"
 
 namespace wireup {
 
@@ -18,20 +21,22 @@ class OutputRelay {
   static Result<OutputRelay> start();
 
   // What the job gets as its descriptor 1 or 2: a terminal if ours is one, and the same for both if ours are.
-  int input_for(int fd) const { return inputs_.at(fd == STDOUT_FILENO ? 0 : inputs_.size() - 1).get(); }
+  int input_for(int fd) const { return inputs_.contains(fd) ? inputs_.at(fd).get() : fd; }
   void close_inputs() { inputs_.clear(); }
 
   // Waits until all is copied, also to a slow reader. A daemon that the job left behind can keep the streams open, so
   // a relay that has nothing to write gets only `patience`.
   void finish(Seconds patience);
-  // The last lines of standard output, then of standard error, without secrets.
-  std::vector<OutputLine> last_lines() const;
+  // Fails if the copy could not be written.
+  Result<> outcome() const;
+  OutputTail last_lines() const;
 
  private:
   struct Tail;
   OutputRelay() = default;
 
-  std::vector<FileDescriptor> inputs_;
+  std::map<int, FileDescriptor> inputs_;
+  std::map<int, off_t> file_starts_;
   std::vector<std::shared_ptr<Tail>> tails_;
   FileDescriptor done_;  // ends with the relay
 };

@@ -12,7 +12,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "model/host_list.h"
-#include "model/secrets.h"
+#include "model/secret_values.h"
 #include "run/collector.h"
 #include "run/launcher.h"
 #include "run/merge.h"
@@ -76,6 +76,7 @@ class Watch {
       if (!next_look_ && next_search_.passed()) search_for_launcher();
     }
     relay_.finish(kLastWords);
+    if (const auto copied = relay_.outcome(); !copied) hooks_.tell(copied.error().message);
     collector_.drain(Deadline::after(kLastWords));
     // A job that has not moved since it was reported has only been ended, and that report is the better one.
     if (!was_killed_ && (!has_reported_ || collector_.last_progress() > progress_)) report_end(*exit);
@@ -94,10 +95,16 @@ class Watch {
   Capture completed(Capture capture, std::span<const PushedRecord> records) const {
     capture.source = Source::run;
     capture.stall_timeout = options_.attach.stall_timeout;
-    capture.job.command = SecretValues::own().removed_from(options_.command);
-    capture.output = relay_.last_lines();
+    capture.job.command = options_.command;
+    OutputTail output = relay_.last_lines();
+    capture.output = std::move(output.lines);
+    // An agent may have read the same file.
+    std::erase_if(capture.gaps,
+                  [&](const Gap& gap) { return std::ranges::count(output.gaps, gap.message, &Gap::message) > 0; });
+    capture.gaps.insert(capture.gaps.end(), output.gaps.begin(), output.gaps.end());
     capture.gaps.insert(capture.gaps.end(), gaps_.begin(), gaps_.end());
     merge_records(records, capture);
+    remove_secrets(capture, SecretValues::own());
     return capture;
   }
 
@@ -221,8 +228,8 @@ class Watch {
         {.host = own_host_name(),
          .pid = launcher_.pid(),
          .role = Role::launcher,
-         .program = capture.programs.add({.name = std::string{base_name(options_.command.front())},
-                                          .command = SecretValues::own().removed_from(options_.command)}),
+         .program = capture.programs.add(
+             {.name = std::string{base_name(options_.command.front())}, .command = options_.command}),
          .started = 0,
          .exit = exit,
          .states = {{.run = RunState::absent}}});
@@ -304,7 +311,8 @@ Result<RunOutcome> run_job(const RunOptions& options, const RunHooks& hooks) {
                       {.output = relay->input_for(STDOUT_FILENO), .errors = relay->input_for(STDERR_FILENO)});
   relay->close_inputs();
   if (!launcher) return launcher.error();
-  std::signal(SIGPIPE, SIG_IGN);  // Whatever becomes of our report, the exit status is still owed.
+  // Whatever becomes of our report, the exit status is still owed.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
   try {
     collector.start();
     return Watch{options, hooks, *launcher, collector, *relay, std::move(gaps)}.until_the_end();

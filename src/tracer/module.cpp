@@ -2,12 +2,8 @@
 
 #include <elfutils/libdw.h>
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <gelf.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
-#include "base/file_descriptor.h"
 #include "base/text.h"
 #include "tracer/architecture.h"
 #include "tracer/memory.h"
@@ -25,23 +21,6 @@ std::unique_ptr<Elf, int (*)(Elf*)> open_elf(std::string_view bytes) {
 }
 
 }  // namespace
-
-std::optional<FileImage> FileImage::map(const std::string& path) {
-  const FileDescriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
-  struct stat status{};
-  if (!file || ::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  const auto size = static_cast<std::size_t>(status.st_size);
-  // Writable, privately, because libelf may update the headers of sections that it decompresses.
-  void* start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.get(), 0);
-  if (start == MAP_FAILED) return std::nullopt;
-  return FileImage{{static_cast<const char*>(start), size},
-                   std::shared_ptr<void>{start, [size](void* at) { ::munmap(at, size); }}};
-}
-
-FileImage FileImage::of(std::string bytes) {
-  auto owner = std::make_shared<std::string>(std::move(bytes));
-  return {*owner, owner};
-}
 
 std::unique_ptr<Module> Module::parse(FileImage image, const std::string& root, const std::string& path,
                                       std::optional<std::uint64_t> copied_at_bias) {

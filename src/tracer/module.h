@@ -14,20 +14,12 @@
 #include <vector>
 
 #include "model/process.h"
+#include "tracer/file_image.h"
 
 struct Dwarf;
 struct Elf;
 
 namespace wireup {
-
-// A file's bytes, and what keeps them in memory.
-struct FileImage {
-  std::string_view bytes;
-  std::shared_ptr<const void> owner;
-
-  static std::optional<FileImage> map(const std::string& path);
-  static FileImage of(std::string bytes);
-};
 
 class Module {
  public:

@@ -11,7 +11,6 @@ namespace wireup {
 namespace {
 
 constexpr std::size_t kLargestStackCopy = std::size_t{512} << 10;
-constexpr std::size_t kMostFrames = 256;
 
 // Module number n is shown to libunwind at kModuleBase + (n << kModuleBits), where no real address can lie.
 constexpr std::uint64_t kModuleBase = std::uint64_t{0x5a} << 56;

@@ -18,6 +18,8 @@ struct StackCopy {
 // From just below the stack pointer to the end of its mapping, within a limit.
 Result<StackCopy> copy_stack(const ProcessImage& image, const arch::Registers& registers);
 
+inline constexpr std::size_t kMostFrames = 256;
+
 struct Backtrace {
   Stack frames;
   bool complete = false;  // It reaches the thread's outermost frame.

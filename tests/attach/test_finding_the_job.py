@@ -119,11 +119,3 @@ def test_a_launchers_pid_leads_to_its_slurm_step(lab, how):
     launcher = min(p.pid for p in lab.processes() if p.host == "login" and p.name.startswith(("srun", "mpiexec")))
     outcome = lab.trace("attach", "--pid", launcher, "--format=json", "--stall-timeout=1")
     assert (len(ranks_of(outcome)), outcome.verdict["ranks"]) == (4, [3])
-
-
-@pytest.mark.long
-def test_root_attaches_as_the_jobs_owner(lab):
-    job = lab.launch("mpich4+pmi2", "allreduce", "sleep", 3)
-    lab.settle(ranks=4)
-    outcome = lab.attach(job, root=True)
-    assert (outcome.verdict["ranks"], outcome.json["gaps"]) == ([3], [])

@@ -1,5 +1,7 @@
 """What attach says of real jobs, and that it leaves them as they were. The gallery covers every stack and fault."""
 
+import shlex
+
 import pytest
 
 from lab import eventually
@@ -79,3 +81,13 @@ def test_a_rank_that_is_not_dumpable_is_a_stated_gap_and_never_missing(lab, hidd
     assert outcome.verdict["state"] != "started" and outcome.verdict["cause"] != "rank-exited-early"
     if hidden == "3":
         assert (outcome.verdict["state"], outcome.verdict["ranks"]) == ("stalled", [3])
+
+
+def test_an_earlier_report_in_the_jobs_output_is_not_read_as_its_words(lab):
+    line = shlex.join(lab.launch_line("mpich4", "allreduce", "sleep", 3))
+    earlier = f"echo 'mpiuser@node1: Permission denied (publickey).' | {lab.product} analyze - || true"
+    job = lab.start(f"{earlier}; exec {line}")
+    lab.settle(ranks=4)
+    capture = lab.attach(job).json
+    assert "Permission denied" in job.output()
+    assert (capture["verdict"]["cause"], capture["messages"]) == ("rank-not-in-init", [])

@@ -1,6 +1,7 @@
 """Real jobs with planted secrets and known names."""
 
 import re
+import shutil
 
 import pytest
 
@@ -64,3 +65,29 @@ def test_nothing_private_leaves_a_recorded_job(lab, how):
     assert job.wait(90) == 124
     check_exports(lab, "run", redacted=True)
     assert lab.trace("analyze", "run.json", "--format", "json").verdict["ranks"] == [3]
+
+
+def test_a_secret_is_hidden_in_the_path_that_a_rank_waits_on(lab):
+    waiter = lab.script("waiter", 'mkfifo "in.$API_TOKEN" "$1"; exec cat "in.$API_TOKEN"')
+    job = lab.start(["mpiexec.mpich", "-n", "1", waiter, f"https://a/b?sig={SECRET}5"], env=ENVIRONMENT)
+    lab.settle(ranks=1)
+    lab.attach(job, *outputs("plain"))
+    assert "in.<hidden>" in (lab.home / "plain.json").read_text()
+    check_exports(lab, "plain", redacted=False)
+
+
+def test_the_jobs_own_words_can_be_left_out(lab):
+    talker = lab.script("talker", 'echo "scanning Okonkwo"; exec "$@"')
+    program = lab.home / "SmithScan"
+    shutil.copy(lab.program("allreduce", "mpich4"), program)
+    job = lab.launch("mpich4", str(program), "sleep", 3, "--patient=Lindqvist", wrapper=[talker])
+    lab.settle(ranks=4)
+    lab.attach(job, "--redact", *outputs("all"))
+    verdict = lab.attach(job, "--omit", "output,arguments", "--hide", "smith", *outputs("bare")).verdict
+    assert (verdict["cause"], verdict["ranks"]) == ("rank-not-in-init", [3])
+    names = re.compile("Okonkwo|Lindqvist|Smith")
+    assert len(set(names.findall((lab.home / "all.json").read_text()))) == 3
+    for ending in ENDINGS:
+        text = (lab.home / f"bare.{ending}").read_text()
+        assert names.findall(text) == [], ending
+        assert "redacted" in text or ending == "folded", ending

@@ -30,9 +30,8 @@ def ours(lab):
 
 def send(lab, process, number=signal.SIGKILL):
     """Through its /proc directory, since entering its host would take longer than the moments that matter."""
-    init = (lab.directory / "run" / process.host).read_text().split()[0]
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        folder = os.open(f"/proc/{init}/root/proc/{process.pid}", os.O_DIRECTORY)
+        folder = os.open(lab.proc(process.host) / str(process.pid), os.O_DIRECTORY)
         try:
             signal.pidfd_send_signal(folder, number)
         finally:

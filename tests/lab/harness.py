@@ -197,11 +197,14 @@ class Lab:
             return self.submit(["salloc", "--quiet", *shape, *line])
         return self.submit(line) if launch.uses_slurm else self.start(line)
 
+    def proc(self, host: str) -> Path:
+        """The host's /proc, as seen from outside."""
+        return Path("/proc", (self.directory / "run" / host).read_text().split()[0], "root/proc")
+
     def processes(self) -> Iterator[Process]:
         """The user's processes on all hosts, read without entering a host or using the product."""
         for host in self.hosts:
-            init = (self.directory / "run" / host).read_text().split()[0]
-            for folder in Path(f"/proc/{init}/root/proc").glob("[0-9]*"):
+            for folder in self.proc(host).glob("[0-9]*"):
                 with contextlib.suppress(FileNotFoundError, ProcessLookupError):
                     if f"Uid:\t{UID}" in (folder / "status").read_text():  # A non-dumpable one's files are root's.
                         yield Process.read(host, folder)

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "model/secret_values.h"
+
 namespace wireup {
 namespace {
 
@@ -84,9 +86,39 @@ TEST(Secrets, FromTheEnvironmentAreHiddenWhereverTheyStand) {
   using namespace std::string_literals;
   SecretValues secrets;
   secrets.learn(proc::Environment{"DB_PASSWORD=swordfish\0PWD=/home/ada/runs\0USE_AUTH=yes\0SHELL=interactive\0"s});
-  EXPECT_EQ(secrets.removed_from("yes, interactive swordfish in /home/ada/runs"),
-            "yes, interactive <hidden> in /home/ada/runs");
-  EXPECT_EQ(secrets.removed_from(Words{"a.out", "-pswordfish"}), (Words{"a.out", "-p<hidden>"}));
+  Capture capture{.job = {.command = {"a.out", "-pswordfish", "--token", "tr0ub4dor"}},
+                  .waits = {{{.path = "/data/swordfish/tr0ub4dor.fifo"}, {.path = "/cache/https://a/b?sig=1"}}},
+                  .output = {{"yes, interactive swordfish in /home/ada/runs"}}};
+  remove_secrets(capture, secrets);
+  EXPECT_EQ(capture.output[0].text, "yes, interactive <hidden> in /home/ada/runs");
+  EXPECT_EQ(capture.job.command, (Words{"a.out", "-p<hidden>", "--token", "<hidden>"}));
+  EXPECT_EQ(capture.waits.rows[0].path, "/data/<hidden>/<hidden>.fifo");
+  EXPECT_EQ(capture.waits.rows[1].path, "/cache/https://a/b?<hidden>");
+}
+
+TEST(Secrets, AreFoundByTheirPlaceInAUrlALoginOrAMapping) {
+  const std::map<std::string, std::string> cleaned{
+      {"GET https://s3.example.org/b/in.h5?X-Amz-Signature=abc&x=1 failed",
+       "GET https://s3.example.org/b/in.h5?<hidden> failed"},
+      {"see https://a.example.org/#access=abc", "see https://a.example.org/#<hidden>"},
+      {"using sv=2020&sig=abc%3D now", "using sv=2020&<hidden> now"},
+      {"+ load --pwd=abc --db-pwd def", "+ load --pwd=<hidden> --db-pwd <hidden>"},
+      {"+ curl -u ada:abc --user=bo:def -uca:ghi", "+ curl -u ada:<hidden> --user=bo:<hidden> -uca:<hidden>"},
+      {"+ sshpass -p abc ssh -p 22 a", "+ sshpass -p <hidden> ssh -p 22 a"},
+      {"+ docker run -u 1000:1000 a; python -u app.py", "+ docker run -u 1000:1000 a; python -u app.py"},
+      {R"(environ({'SITE': 'a b', 'PATH': '/bin', 'db': "it's"}))",
+       R"(environ({'SITE': '<hidden>', 'PATH': '/bin', 'db': "<hidden>"}))"},
+      {R"({"HOME":"/a","USER":"b\"c","db":"cut sho)", R"({"HOME":"<hidden>","USER":"<hidden>","db":"<hidden>)"},
+      {"[('SITE', 'a'), (b'HOME', b'/b')]", "[('SITE', '<hidden>'), (b'HOME', b'<hidden>')]"},
+      {" 'db': 'a '", " 'db': '<hidden>'"},
+      {"        'the rest of it',", "        '<hidden>',"},
+      {R"({"level": "error", "msg": "no route"} why? ok)", R"({"level": "error", "msg": "no route"} why? ok)"},
+  };
+  for (const auto& [text, expected] : cleaned) {
+    EXPECT_EQ(without_secrets(text), expected);
+    EXPECT_EQ(without_secrets(expected), expected);
+  }
+  EXPECT_EQ(without_secrets(Words{"curl", "-u", "ada:a b"}), (Words{"curl", "-u", "ada:<hidden>"}));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "base/child_process.h"
 #include "base/text.h"
+#include "probes/cgroups.h"
 #include "probes/cpu.h"
 #include "probes/hca.h"
 #include "probes/links.h"
@@ -82,6 +83,22 @@ TEST(CpuQuota, IsTheTightestOnTheWayUpInEitherVersionOfCgroups) {
   EXPECT_EQ(read_cpu_quota("2:cpu,cpuacct:/free\n", mount.path()), std::nullopt);
 }
 
+TEST(MemoryHeadroom, IsTheLeastOnTheWayUpAndCountsCachedFilesAsFree) {
+  const ScratchDirectory mount;
+  mount.write("job/memory.max", "1000\n");
+  mount.write("job/memory.current", "990\n");
+  mount.write("job/memory.stat", "anon 900\nfile 90\nshmem 40\ninactive_file 20\nactive_file 30\n");
+  mount.write("job/step/memory.max", "1000\n");
+  mount.write("job/step/memory.current", "5\n");
+  mount.write("memory/memory.limit_in_bytes", "9223372036854771712\n");
+  mount.write("memory/job/memory.limit_in_bytes", "1000\n");
+  mount.write("memory/job/memory.usage_in_bytes", "1010\n");
+  mount.write("memory/job/memory.stat", "inactive_file 500\ntotal_inactive_file 4\n");
+  EXPECT_EQ(read_memory_headroom("0::/job/step\n", mount.path()), 60U);
+  EXPECT_EQ(read_memory_headroom("4:memory:/job\n", mount.path()), 0U);
+  EXPECT_EQ(read_memory_headroom("4:memory:/\n0::/\n", mount.path()), std::nullopt);
+}
+
 TEST(HostProbe, TakesLimitsAndTmpdirFromTheViewpoint) {
   const ChildProcess rank = sleeper("ulimit -n 77; export TMPDIR=/no/such/directory");
   Host host;
@@ -131,15 +148,16 @@ TEST(PathProbe, AProgramMustBeExecutableAndALibraryOnlyReadable) {
 TEST(OutputTail, IsTheEndOfAFileOnceThoughBothStreamsGoThere) {
   const ScratchDirectory scratch;
   const ChildProcess job = sleeper(fmt::format("exec >{} 2>&1; seq 100000", scratch.path("out")));
-  const auto lines = read_output_tail(job.pid(), Deadline::after(60));
-  ASSERT_EQ(lines.size(), 100);
-  EXPECT_EQ(lines.front().text, "99901");
+  const auto [lines, gaps] = read_output_tail(job.pid(), Deadline::after(60));
+  ASSERT_EQ(lines.size(), 500);
+  EXPECT_THAT(gaps, testing::ElementsAre(testing::Field(&Gap::kind, GapKind::truncated)));
+  EXPECT_EQ(lines.front().text, "99501");
   EXPECT_EQ(lines.back().text, "100000");
 }
 
 TEST(OutputTail, TakesNothingFromAPipe) {
   ChildProcess job = sleeper("echo unread");
-  EXPECT_THAT(read_output_tail(job.pid(), Deadline::after(60)), IsEmpty());
+  EXPECT_THAT(read_output_tail(job.pid(), Deadline::after(60)).lines, IsEmpty());
   std::string output;
   read_available(job.output(), output);
   EXPECT_EQ(output, "unread\n");

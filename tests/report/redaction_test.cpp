@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "model/secret_values.h"
 #include "model/subnet.h"
 
 namespace wireup {
@@ -127,6 +128,22 @@ TEST(Redaction, TakesSecretsOutOfACaptureFromAnySource) {
   EXPECT_THAT(capture.job.command.back(), HasSubstr("hidden"));
   EXPECT_THAT(capture.programs.rows[0].environment, ElementsAre(testing::Key("PATH")));
   EXPECT_EQ(capture.timeline[0].value->text, "");
+}
+
+TEST(Redaction, ReplacesServersUrlPathsAndWhatFollowsAHome) {
+  const Capture capture = Redactor{}.redact({.output = {{"mount filer7:/export/genome: filer7 not responding"},
+                                                        {"nas:/vol/cohort and PATH /usr/bin:/bin"},
+                                                        {"GET https://store:8443/bucket/scan.h5 or s3://clinic/x"},
+                                                        {"open ~ada/thesis/wing.dat"},
+                                                        {"see https://www.open-mpi.org/faq/"}}});
+  const std::string text = join(
+      std::vector{capture.output[0].text, capture.output[1].text, capture.output[2].text, capture.output[3].text}, " ");
+  for (const char* name :
+       {"filer", "genome", "nas", "cohort", "store", "bucket", "scan", "clinic", "ada", "thesis", "wing"})
+    EXPECT_THAT(text, testing::Not(testing::HasSubstr(name)));
+  EXPECT_THAT(text, testing::AllOf(testing::HasSubstr(" /usr/bin:/bin"), testing::HasSubstr(":8443/path"),
+                                   testing::HasSubstr("~user1/")));
+  EXPECT_EQ(capture.output[4].text, "see https://www.open-mpi.org/faq/");
 }
 
 }  // namespace

@@ -155,3 +155,35 @@ def test_it_returns_only_when_a_slow_reader_has_the_output(host):
 def test_a_record_that_ends_early_is_a_gap(host, toy):
     _, capture = recorded(host, "prlimit", "--fsize=700", *AS_RANK, *toy, "exit")
     assert "truncated" in [gap["kind"] for gap in capture["gaps"]]
+
+
+@pytest.mark.parametrize("setting, redirection", [
+    ("", ">/dev/full"), ("", ">&-"), ("", "1</dev/null"), ("", ">/tmp/small/out"), ("ulimit -f 8;", ">limited 2>&1"),
+])
+def test_output_that_cannot_be_written_ends_the_command_as_without_run(host, setting, redirection):
+    host.root("login", "mkdir -p /tmp/small; mount -t tmpfs -o size=4k tmpfs /tmp/small")
+    alone, watched = (host.run(f"{setting} {prefix} seq 5000 {redirection} || echo $?")
+                      for prefix in ("", f"{host.product} run --"))
+    assert alone.stdout and watched.stdout == alone.stdout
+    assert ("write error" in watched.stderr) == ("write error" in alone.stderr)
+
+
+def test_output_that_goes_to_a_file_is_read_back_from_where_it_began(host):
+    host.run(f"echo earlier >log; {host.product} run -o out.json -- sh -c 'echo out; echo error >&2' >>log 2>errors")
+    assert [line["text"] for line in json.loads((host.home / "out.json").read_text())["output"]] == ["out", "error"]
+
+
+STRANGERS = """
+import os, socket, subprocess, sys
+port = int(os.environ["WIREUP_TRACE_RECORD"].split(",")[1])
+idle = [socket.create_connection(("127.0.0.1", port), timeout=30) for _ in range(int(sys.argv[1]))]
+subprocess.run(sys.argv[2:])
+print("dropped", idle[-1].recv(1))
+"""
+
+
+def test_connections_without_a_token_are_dropped_and_keep_no_rank_out(host, toy):
+    outcome = host.run(["prlimit", "--nofile=64", host.product, "run", "-o", "out.json", "--", "/usr/bin/python3", "-c",
+                        STRANGERS, 40, *AS_RANK, *toy, "live"])
+    assert outcome.stdout.endswith("dropped b''\n")
+    assert json.loads((host.home / "out.json").read_text())["verdict"]["state"] == "started"

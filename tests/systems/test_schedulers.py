@@ -69,6 +69,9 @@ def test_commands_of_the_same_names_and_empty_queues_are_no_gap(trace, tmp_path)
     ("88.pbs01", "qstat", ["", "qstat: Unknown Job Id 88.pbs01\n", 153], "PBS knows no job"),
     ("88[].pbs01", "qstat", [qstat("88[].pbs01", "B") + qstat("88[1].pbs01") + qstat("88[2].pbs01")],
      "2 running elements; name one, as in `wireup-trace attach '88[1].pbs01'`"),
+    ("88.pbs01", "qstat", [qstat().replace("my job", "x\n    Job_Owner = root@login")], "is ambiguous"),
+    ("88.pbs01", "qstat", [qstat(hosts="gateway/0\n" + qstat("88[1].pbs01", "Q"))], "is ambiguous"),
+    ("88[].pbs01", "qstat", [qstat("88[1].pbs01", "Q") + qstat("88[2].pbs01", user="bin")], "is ambiguous"),
     ("88", "qstat", ["", "Connection refused\nqstat: cannot connect to server pbs01\n", 255], "PBS did not answer"),
     ("4711", "bjobs", [bjobs(state="PEND", hosts="-")], "is pending"),
     ("4711", "bjobs", [bjobs(state="EXIT")], "has finished"),
@@ -82,6 +85,13 @@ def test_says_why_a_job_cannot_be_attached_to(trace, tmp_path, id, program, answ
     mock(tmp_path, program, *answer)
     outcome = trace("attach", id, "--via", "local")
     assert outcome.status == 2 and message in outcome.stderr
+
+
+def test_a_jobs_name_is_not_asked_for_with_its_owner_and_hosts(trace, tmp_path):
+    for id, program, field in [("4711", "bjobs", "job_name"), ("f3ETxsR9H", "flux", "{name}")]:
+        mock(tmp_path, program)
+        trace("attach", id)
+        assert field not in (tmp_path / f"{program}.arguments").read_text()
 
 
 @pytest.mark.parametrize("id", ["-x", "88;id", "88.a b", "4711[1]x", "f$(id)"])

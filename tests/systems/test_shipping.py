@@ -38,7 +38,8 @@ def assert_nothing_is_left(lab):
 
 def test_sends_the_agent_by_ssh_and_rsh_where_it_is_missing_or_of_another_version(lab):
     job = lab.launch("mpich4", "allreduce", "sleep", 3)
-    other = lab.script("other", f"echo '{greeting_of_version('0.0.1')}'; exec cat >/dev/null")
+    same_release = lab.trace("--version").stdout.split()[-1]  # with other messages
+    other = lab.script("other", f"echo '{greeting_of_version(same_release)}'; exec cat >/dev/null")
     lab.root("node1", ["install", "-D", other, PRIVATE])
     lab.root("node2", "mount -o remount,noexec /tmp")
     lab.settle(ranks=4)

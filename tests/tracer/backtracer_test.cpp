@@ -127,9 +127,8 @@ TEST(FollowSyscalls, DisturbsNoCallThatAThreadIsIn) {
 
 TEST(FollowSyscalls, LetsOnlyAHandledSignalEndAWait) {
   Tracee tracee{"interruptions"};
-  const std::jthread follower{[pid = tracee.pid()] {
-    follow_syscalls({{pid}}, Deadline::after(60), [](Pid, const arch::SyscallStop&) {});
-  }};
+  const std::jthread follower{
+      [pid = tracee.pid()] { follow_syscalls({{pid}}, Deadline::after(60), [](Pid, const arch::SyscallStop&) {}); }};
   for (const int signal : {SIGWINCH, SIGCHLD, SIGUSR1}) {
     EXPECT_TRUE(eventually([&] { return tracee.is_traced() && tracee.state() == 'S'; }));
     tracee.signal(signal);
@@ -173,6 +172,16 @@ TEST(Backtracer, ReadsAProgramThatHasBeenReplacedOnDisk) {
   std::filesystem::remove(scratch.path("program"));
   std::filesystem::copy("/bin/true", scratch.path("program"));
   EXPECT_THAT(names_in(tracee.trace()), has("tracee::sleep_forever"));
+}
+
+TEST(Module, OutlivesAFileThatIsCutShortOnDisk) {
+  const test::ScratchDirectory scratch;
+  const std::string path = scratch.path("program");
+  std::filesystem::copy(kTracee, path);
+  const auto module = Module::parse(*FileImage::map(path), "", path);
+  const std::uint64_t main = module->find_symbol("main")->start;
+  std::filesystem::resize_file(path, 0);
+  EXPECT_EQ(module->frame_at(main).function, "");
 }
 
 TEST(Backtracer, LeavesAStoppedProcessStopped) {

@@ -6,7 +6,7 @@
 namespace wireup::flux {
 namespace {
 
-constexpr std::string_view kFields = "{id.f58}|{username}|{state}|{runtime}|{nodelist}|{name}";
+constexpr std::string_view kFields = "{id.f58}|{username}|{state}|{runtime}|{nodelist}|";
 constexpr std::string_view kPrefix = "ƒ";  // "f" where the locale is not UTF-8
 constexpr std::string_view kDigits = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
 constexpr std::uint64_t kFirstId = 1 << 24;  // An id's upper bits count milliseconds, so none looks like a PID.
@@ -48,9 +48,9 @@ std::optional<PlainJob> parse_job(std::string_view line) {
                   .marks = {*mark_of(std::string{kPrefix} + digits), *mark_of("f" + digits)}};
 }
 
-// With no id, the user's own jobs.
+// With no id, the user's own jobs. Only then is the name asked for: with a newline, it could pass for another job.
 Result<std::vector<PlainJob>> show_jobs(std::string_view id, Deadline deadline) {
-  std::vector<std::string> command{"flux", "jobs", "-n", "-o", std::string{kFields}};
+  std::vector<std::string> command{"flux", "jobs", "-n", "-o", std::string{kFields} + (id.empty() ? "{name}" : "")};
   if (!id.empty()) command.push_back(digits_of(id).empty() ? std::string{id} : fmt::format("f{}", digits_of(id)));
   // Flux CD has a command of the same name.
   const auto text = ask_scheduler(kFlux, std::move(command),

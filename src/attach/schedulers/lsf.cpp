@@ -5,8 +5,7 @@
 namespace wireup::lsf {
 namespace {
 
-// The name comes last, since the user may have put a delimiter in it.
-constexpr std::string_view kFields = "jobid jobindex user stat run_time exec_host job_name delimiter='|'";
+constexpr std::string_view kFields = "jobid jobindex user stat run_time exec_host";
 
 std::string state_of(std::string_view state) {
   if (matches_any(state, "RUN UNKWN")) return "running";  // UNKWN: the first host does not answer
@@ -48,9 +47,11 @@ std::optional<PlainJob> parse_job(std::string_view line) {
                   .marks = {*mark}};
 }
 
-// With no id, the user's own jobs. -X lists hosts, where a site would show the names of their groups.
+// With no id, the user's own jobs. -X lists hosts, where a site would show the names of their groups. The job's name
+// may hold a delimiter or a newline, so it comes last, and is left out where the owner and hosts are acted on.
 Result<std::vector<PlainJob>> show_jobs(std::string_view id, Deadline deadline) {
-  std::vector<std::string> command{"bjobs", "-noheader", "-X", "-o", std::string{kFields}};
+  std::vector<std::string> command{"bjobs", "-noheader", "-X", "-o",
+                                   fmt::format("{} {} delimiter='|'", kFields, id.empty() ? "job_name" : "queue")};
   if (!id.empty()) command.emplace_back(id);
   const auto text = ask_scheduler(
       kLsf, std::move(command),

@@ -12,6 +12,7 @@ namespace {
 
 using Attributes = std::map<std::string, std::string, std::less<>>;
 constexpr std::string_view kHeading = "Job Id";
+constexpr std::string_view kDecisive = "Job_Owner job_state exec_host";
 
 Result<std::string> ask(std::vector<std::string> command, Deadline deadline) {
   // Grid Engine has commands of the same names.
@@ -22,7 +23,9 @@ Result<std::string> ask(std::vector<std::string> command, Deadline deadline) {
 }
 
 // "Job Id: 88.pbs01", then "    name = value" lines. A long value is cut anywhere, and goes on after a tab.
-std::vector<Attributes> parse_records(std::string_view text) {
+// qstat cannot leave out what the user wrote, in which a newline may start what looks like an attribute. The true one
+// is then there too, so nothing is given if a decisive one stands twice.
+std::optional<std::vector<Attributes>> parse_records(std::string_view text) {
   std::vector<Attributes> records;
   std::string* value = nullptr;
   for (const std::string_view line : words(text, "\r\n")) {
@@ -32,6 +35,7 @@ std::vector<Attributes> parse_records(std::string_view text) {
       value->append(line.substr(1));
     } else if (value != nullptr) {
       const auto [name, start] = split_once(line, " = ");
+      if (matches_any(trim(name), kDecisive) && records.back().contains(trim(name))) return std::nullopt;
       value = &(records.back()[std::string{trim(name)}] = start);
     }
   }
@@ -62,13 +66,16 @@ PlainJob job_of(Attributes& record) {
 // -t adds an array's elements. The array's own record, "88[].pbs01", stands for no process.
 Result<std::vector<PlainJob>> show_jobs(const std::vector<std::string_view>& ids, Deadline deadline) {
   std::vector<std::string> command{"qstat", "-f"};
-  if (std::ranges::any_of(ids, [](std::string_view id) { return contains(id, "[]"); })) command.emplace_back("-t");
+  const bool has_array = std::ranges::any_of(ids, [](std::string_view id) { return contains(id, "[]"); });
+  if (has_array) command.emplace_back("-t");
   command.insert(command.end(), ids.begin(), ids.end());
   const auto text = ask(std::move(command), deadline);
   if (!text) return text.error();
   std::vector<PlainJob> jobs;
-  for (Attributes& record : parse_records(*text)) jobs.push_back(job_of(record));
-  std::erase_if(jobs, [](const PlainJob& job) { return contains(job.listing.id, "[]"); });
+  auto records = parse_records(*text);
+  if (!records) return ambiguous_record(join(std::vector<std::string>{ids.begin(), ids.end()}, " or "));
+  for (Attributes& record : *records) jobs.push_back(job_of(record));
+  if (has_array) std::erase_if(jobs, [](const PlainJob& job) { return contains(job.listing.id, "[]"); });
   return jobs;
 }
 
@@ -84,7 +91,15 @@ bool is_job_id(std::string_view id) {
 }
 
 Result<Target> find(std::string_view id, Deadline deadline) {
-  return target_of_plain_job(id, show_jobs({id}, deadline));
+  const auto jobs = show_jobs({id}, deadline);
+  if (jobs && jobs->size() > 1 && !contains(id, "[]")) return ambiguous_record(id);
+  auto target = target_of_plain_job(id, jobs);
+  if (!target) return target;
+  // Among an array's records, one that its user has made up would go unnoticed. Asked for alone, a job has one.
+  const std::string exact = contains(id, "[]") ? target->job.id : std::string{id};
+  const auto number_of = [](std::string_view job) { return job.substr(0, job.find_first_of("[.@")); };
+  if (!is_job_id(exact) || contains(exact, "[]") || number_of(exact) != number_of(id)) return ambiguous_record(id);
+  return exact == id ? target : find(exact, deadline);
 }
 
 // `qstat -u` cuts ids short, and `qstat -f` alone would fetch every job of the site.

@@ -1,6 +1,5 @@
 #include "attach/schedulers/plain_job.h"
 
-#include <pwd.h>
 #include <unistd.h>
 
 #include <set>
@@ -13,18 +12,11 @@
 namespace wireup {
 namespace {
 
-constexpr Seconds kDirectoryPatience = 1;
-
-// If the directory service hangs, the job is taken to be the caller's: agents see no other user's processes anyway.
-uid_t user_id(const std::string& name) {
-  const auto look_up = [name] {
-    passwd entry{};
-    passwd* found = nullptr;
-    std::array<char, 4096> buffer{};
-    ::getpwnam_r(name.c_str(), &entry, buffer.data(), buffer.size(), &found);
-    return found != nullptr ? entry.pw_uid : ::geteuid();
-  };
-  return within(Deadline::after(kDirectoryPatience), look_up).value_or(::geteuid());
+// A user's own agents see no other user's processes, so a directory service that hangs need not stop them.
+Result<Account> owner_of_job(std::string_view id, const std::string& name) {
+  const auto account = account_named(name);
+  if (account || own_account().user != 0) return account.value_or(own_account());
+  return error("the owner of job {}, '{}', cannot be looked up; attach as that user", id, shortened(name, 40));
 }
 
 bool has_processes(const PlainJob& job) { return matches_any(job.listing.state, "running suspended"); }
@@ -49,12 +41,21 @@ Result<std::string> ask_scheduler(const Scheduler& scheduler, std::vector<std::s
   return silence(fmt::format("{} said \"{}\"", program, shortened(split_once(said, "\n").first, 200)));
 }
 
+Error ambiguous_record(std::string_view id) {
+  return error(
+      "the scheduler's record of job {} is ambiguous, as a job's name or variables can make it; attach to its launcher "
+      "with --pid",
+      id);
+}
+
 Result<Target> target_of_plain_job(std::string_view id, const Result<std::vector<PlainJob>>& jobs) {
   if (!jobs) return jobs.error();
   if (jobs->empty()) return Error{"no such job", ESRCH};
-  const uid_t owner = user_id(jobs->front().user_name);
-  if (const auto owned = check_owner(fmt::format("job {}", id), owner, jobs->front().user_name); !owned)
-    return owned.error();
+  const std::string& name = jobs->front().user_name;
+  if (std::ranges::count(*jobs, name, &PlainJob::user_name) != std::ssize(*jobs)) return ambiguous_record(id);
+  const auto owner = owner_of_job(id, name);
+  if (!owner) return owner.error();
+  if (const auto owned = check_owner(fmt::format("job {}", id), owner->user, name); !owned) return owned.error();
   const auto job = std::ranges::find_if(*jobs, has_processes);
   if (job == jobs->end()) {
     if (std::ranges::any_of(*jobs, [](const PlainJob& each) { return each.listing.state == "pending"; }))
@@ -68,8 +69,8 @@ Result<Target> target_of_plain_job(std::string_view id, const Result<std::vector
                  shell_quote(job->listing.id));
   }
   Target target{.job = {.id = job->listing.id, .scheduler = job->listing.scheduler, .user = job->user_name},
-                .selector = {.owner = owner, .marks = job->marks},
-                .hosts = job->listing.hosts};
+                .selector = {.owner = owner->user, .group = owner->group, .marks = job->marks}};
+  target.add_trusted_hosts(job->listing.hosts);
   if (target.hosts.empty()) {
     target.hosts = {own_host_name()};
     target.gaps.push_back(

@@ -22,6 +22,9 @@ struct Refusals {
 Result<std::string> ask_scheduler(const Scheduler& scheduler, std::vector<std::string> command,
                                   const Refusals& refusals, Deadline deadline);
 
+// For an answer in which the job's owner or hosts stand more than once.
+Error ambiguous_record(std::string_view id);
+
 // `jobs` are what the scheduler said about `id`: one job, or the elements of an array.
 Result<Target> target_of_plain_job(std::string_view id, const Result<std::vector<PlainJob>>& jobs);
 Result<std::vector<Listing>> listings_of(const Result<std::vector<PlainJob>>& jobs);

@@ -28,7 +28,5 @@ inline constexpr std::array kSchedulers{&kSlurm, &kPbs, &kLsf, &kFlux};
 
 // Only root may attach to a job that is not its own.
 Result<> check_owner(std::string_view what, std::uint32_t owner, std::string_view owner_name);
-// The number itself, if the directory service does not answer.
-std::string user_name(std::uint32_t user);
 
 }  // namespace wireup

@@ -1,11 +1,15 @@
-// Slurm's JSON changes with each release, and the one-line records of scontrol do not.
+// Slurm's JSON changes with each release, and the text of squeue and scontrol does not.
+//
+// scontrol prints a job's name, comment and paths among its fields, where they can pass for any other. So a job's owner
+// and hosts come from squeue, which is asked for nothing that a user writes. A step's record is only the job's claim.
 #include "attach/schedulers/slurm.h"
 
 #include <unistd.h>
 
 #include "agent/command_lines.h"
 #include "attach/schedulers/plain_job.h"
-#include "base/child_process.h"
+#include "attach/schedulers/slurm_commands.h"
+#include "attach/schedulers/slurm_memory.h"
 #include "base/text.h"
 #include "model/host_list.h"
 
@@ -20,6 +24,8 @@ struct JobRecord {
   std::string reason;
   std::string user_name;
   std::string submit_host;  // where salloc or srun still runs; empty for a batch job
+  Account owner;
+  JobMemory memory;
   Allocation allocation;
 };
 
@@ -31,19 +37,14 @@ struct StepRecord {
   LauncherPlace srun;
 };
 
-Result<std::string> ask(std::vector<std::string> arguments, Deadline deadline) {
-  const std::string program = arguments.front();
-  const auto answer =
-      run_command({.arguments = std::move(arguments), .dropped_variables = "SQUEUE_* SCONTROL_*"}, deadline);
-  if (!answer) return Error{"Slurm did not answer: " + answer.error().message, ETIMEDOUT};
-  const std::string said{trim(answer->errors + answer->output)};
-  if (answer->status == 0) return answer->output;
-  // The commands may be installed where there is no cluster for them to talk to.
-  if (contains(said, "configuration source") || contains(said, "configuration file")) return Error{said, ENOENT};
-  if (contains(said, "Invalid job id") || contains(said, "not found")) return Error{said, ESRCH};
-  return Error{
-      fmt::format("Slurm did not answer: {} said \"{}\"", program, shortened(split_once(said, "\n").first, 200)),
-      ETIMEDOUT};
+// 4711, 4711_3 or 4711+1, each with or without a step.
+bool is_job_id(std::string_view id) {
+  const auto [job, step] = split_once(id, ".");
+  const auto separator = job.find_first_of("_+");
+  const auto is_number = [](std::string_view text) { return parse_number<std::uint32_t>(text).has_value(); };
+  return is_number(job.substr(0, separator)) &&
+         (separator == std::string_view::npos || is_number(job.substr(separator + 1))) &&
+         (job == id || is_number(step) || step == "batch" || step == "interactive");
 }
 
 std::string value_in(std::string_view record, std::string_view key) {
@@ -51,39 +52,54 @@ std::string value_in(std::string_view record, std::string_view key) {
   return std::string{split_once(split_once(padded, fmt::format(" {}=", key)).second, " ").first};
 }
 
-// "name(1000)"
-std::uint32_t number_in_brackets(std::string_view value) {
-  return parse_number<std::uint32_t>(split_once(split_once(value, "(").second, ")").first).value_or(0);
-}
+constexpr std::string_view kJobFields =
+    "JobID:|,JobArrayID:|,HetJobID:|,State:|,UserID:|,GroupID:|,UserName:|,BatchFlag:|,AllocNodes:|,NodeList:|,"
+    "tres-alloc:|,MinMemory:|,Reason:|";
 
-JobRecord parse_job(std::string_view line) {
-  // The user chooses the job's name, which stands between the ids and the rest and may look like a field.
-  const std::string_view ids = split_once(line, " JobName=").first;
-  const std::string_view rest = line.substr(std::min(line.size(), line.rfind(" UserId=")));
-  JobRecord job{.id = value_in(ids, "JobId"),
-                .het_leader = value_in(ids, "HetJobId"),
-                .state = value_in(rest, "JobState"),
-                .reason = value_in(rest, "Reason"),
-                .user_name = std::string{split_once(value_in(rest, "UserId"), "(").first}};
-  const std::string array = value_in(ids, "ArrayJobId");
-  job.shown_id = array.empty() ? job.id : array + "_" + value_in(ids, "ArrayTaskId");
-  if (value_in(rest, "BatchFlag") == "0") job.submit_host = split_once(value_in(rest, "AllocNode:Sid"), ":").first;
-  job.allocation = {.slurm_job_id = job.id,
-                    .hosts = expand_host_list(value_in(rest, "NodeList")).value_or({}),
-                    .user = number_in_brackets(value_in(rest, "UserId")),
-                    .group = number_in_brackets(value_in(rest, "GroupId"))};
-  return job;
+std::optional<JobRecord> parse_job(std::string_view line) {
+  const auto fields = split(line, '|');
+  if (std::ssize(fields) != std::ranges::count(kJobFields, '|') + 1) return std::nullopt;
+  const auto user = parse_number<std::uint32_t>(fields[4]);
+  const auto group = parse_number<std::uint32_t>(fields[5]);
+  if (!user || !group || !parse_number<std::uint32_t>(fields[0])) return std::nullopt;
+  const bool is_component = parse_number<std::uint32_t>(fields[2]) > 0U;
+  return JobRecord{
+      .id = std::string{fields[0]},
+      .shown_id = std::string{is_component ? fields[0] : fields[1]},
+      .het_leader = std::string{is_component ? fields[2] : ""},
+      .state = std::string{fields[3]},
+      .reason = std::string{fields[12]},
+      .user_name = std::string{fields[6]},
+      .submit_host = std::string{fields[7] == "0" ? fields[8] : ""},
+      .owner = {*user, *group},
+      .memory = {std::string{fields[10]}, std::string{fields[11]}},
+      .allocation = {.slurm_job_id = std::string{fields[0]}, .hosts = expand_host_list(fields[9]).value_or({})}};
 }
 
 Result<std::vector<JobRecord>> show_jobs(std::string_view id, Deadline deadline) {
-  const auto text = ask({"scontrol", "--oneliner", "show", "job", std::string{id}}, deadline);
+  const auto text = ask({"squeue", "--noheader", "--all", "--states=all", fmt::format("--jobs={}", id),
+                         fmt::format("--Format={}", kJobFields)},
+                        deadline);
   if (!text) return text.error();
   std::vector<JobRecord> jobs;
   for (const std::string_view line : words(*text, "\n")) {
-    if (line.starts_with("JobId=")) jobs.push_back(parse_job(line));
+    auto job = parse_job(line);
+    if (!job) return error("squeue's record of job {} cannot be read; attach to its launcher with --pid", id);
+    jobs.push_back(std::move(*job));
   }
   if (jobs.empty()) return Error{"no such job", ESRCH};
+  std::ranges::stable_partition(jobs, [](const JobRecord& job) { return job.id == job.het_leader; });
   return jobs;
+}
+
+// A step's name may hold a newline.
+std::vector<std::string> step_records(std::string_view text) {
+  std::vector<std::string> records;
+  for (const std::string_view line : words(text, "\n")) {
+    if (records.empty() || line.starts_with("StepId=")) records.emplace_back();
+    records.back().append(line).append(" ");
+  }
+  return records;
 }
 
 // The numbered steps of a job, or of all jobs; ours aside.
@@ -92,9 +108,8 @@ Result<std::vector<StepRecord>> show_steps(std::string_view job, Deadline deadli
   if (!job.empty()) command.emplace_back(job);
   const auto text = ask(std::move(command), deadline);
   if (!text && text.error().code != ESRCH) return text.error();
-  const std::string lines = text.value_or("");
   std::vector<StepRecord> steps;
-  for (const std::string_view line : words(lines, "\n")) {
+  for (const std::string& line : step_records(text.value_or(""))) {
     const std::string id = value_in(line, "StepId");
     const std::string client = value_in(line, "SrunHost:Pid");
     const std::string_view number = split_once(split_once(id, ".").second, "+").first;
@@ -106,7 +121,8 @@ Result<std::vector<StepRecord>> show_steps(std::string_view job, Deadline deadli
                                .tasks = parse_number<std::int32_t>(value_in(line, "Tasks"))},
                       .srun = {std::string{split_once(client, ":").first},
                                parse_number<Pid>(split_once(client, ":").second).value_or(Pid{})}};
-    if (parse_number<std::uint32_t>(number) && record.step.name != kOwnStepName) steps.push_back(std::move(record));
+    if (is_job_id(record.job) && parse_number<std::uint32_t>(number) && record.step.name != kOwnStepName)
+      steps.push_back(std::move(record));
   }
   return steps;
 }
@@ -118,9 +134,9 @@ std::string add_host(const std::string& name, Target& target) {
   return known != target.hosts.end() ? *known : target.hosts.emplace_back(name);
 }
 
-void add_allocation(const JobRecord& job, Target& target) {
+void add_allocation(const JobRecord& job, Target& target, Deadline deadline) {
   if (std::ranges::find(target.allocations, job.id, &Allocation::slurm_job_id) == target.allocations.end()) {
-    target.allocations.push_back(job.allocation);
+    target.allocations.emplace_back(job.allocation).room = room_for_step(job.allocation, job.memory, deadline);
   }
 }
 
@@ -159,7 +175,7 @@ Result<std::vector<JobRecord>> components_of(std::string_view id, Deadline deadl
     jobs = show_jobs(jobs->front().het_leader, deadline);
   if (!jobs) return jobs;
   const JobRecord first = jobs->front();
-  if (const auto owned = check_owner(fmt::format("job {}", id), first.allocation.user, first.user_name); !owned)
+  if (const auto owned = check_owner(fmt::format("job {}", id), first.owner.user, first.user_name); !owned)
     return owned.error();
   std::erase_if(*jobs, [](const JobRecord& job) { return !is_running(job); });
   if (jobs->empty()) return not_running(first);
@@ -177,14 +193,15 @@ Result<Target> find(std::string_view id, Deadline deadline) {
   const bool is_whole_job = step_number.empty() || step_number == "batch" || step_number == "interactive";
   const JobRecord& first = jobs->front();
   Target target{.job = {.id = std::string{id}, .scheduler = "Slurm", .user = first.user_name},
-                .selector = {.owner = first.allocation.user}};
+                .selector = {.owner = first.owner.user, .group = first.owner.group}};
   for (const JobRecord& job : *jobs) {
-    add_allocation(job, target);
+    add_allocation(job, target, deadline);
     if (!is_whole_job) continue;
     target.selector.marks.push_back({{{"SLURM_JOB_ID", job.id}}});
     target.hosts.insert(target.hosts.end(), job.allocation.hosts.begin(), job.allocation.hosts.end());
   }
-  if (is_whole_job && is_host_name(first.submit_host)) add_host(first.submit_host, target);
+  if (is_host_name(first.submit_host))
+    target.trusted_hosts.insert(is_whole_job ? add_host(first.submit_host, target) : first.submit_host);
   for (const JobRecord& job : *jobs) {
     const auto steps = show_steps(job.id, deadline);
     if (!steps && !is_whole_job) return steps.error();
@@ -205,10 +222,12 @@ Result<Target> find(std::string_view id, Deadline deadline) {
 
 Result<std::vector<Listing>> list(Deadline deadline) {
   const auto text =
-      ask({"squeue", "--noheader", fmt::format("--user={}", ::geteuid()), "--format=%i|%T|%M|%N|%j"}, deadline);
+      ask({"squeue", "--noheader", fmt::format("--user={}", ::geteuid()), "--format=%i|%T|%M|%N|%j\x1e"}, deadline);
   if (!text) return text.error();
   std::vector<Listing> jobs;
-  for (const std::string_view line : words(*text, "\n")) {
+  // A job's name may hold a newline, so each record ends with ASCII's record separator.
+  for (const std::string_view record : words(*text, "\x1e")) {
+    const std::string_view line = trim(record);
     const auto fields = split(line, '|');
     if (fields.size() < 5) continue;
     std::string state{fields[1]};
@@ -224,16 +243,6 @@ Result<std::vector<Listing>> list(Deadline deadline) {
     if (leader == jobs.end()) jobs.push_back(std::move(job));
   }
   return jobs;
-}
-
-// 4711, 4711_3 or 4711+1, each with or without a step.
-bool is_job_id(std::string_view id) {
-  const auto [job, step] = split_once(id, ".");
-  const auto separator = job.find_first_of("_+");
-  const auto is_number = [](std::string_view text) { return parse_number<std::uint32_t>(text).has_value(); };
-  return is_number(job.substr(0, separator)) &&
-         (separator == std::string_view::npos || is_number(job.substr(separator + 1))) &&
-         (job == id || is_number(step) || step == "batch" || step == "interactive");
 }
 
 std::optional<JobMark> mark_of(std::string_view id) {
@@ -259,7 +268,8 @@ Result<> adopt_steps(const std::vector<LauncherPlace>& sruns, Target& target, De
     if (step.user != target.selector.owner || std::ranges::none_of(sruns, is_its_client)) continue;
     const auto jobs = show_jobs(step.job, deadline);
     if (!jobs) return jobs.error();
-    add_allocation(jobs->front(), target);
+    if (jobs->front().owner.user != target.selector.owner) continue;
+    add_allocation(jobs->front(), target, deadline);
     add_step(jobs->front(), step, target);
   }
   return {};

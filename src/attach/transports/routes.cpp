@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "attach/transports/memory_guard.h"
 #include "attach/transports/step_options.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -65,9 +66,10 @@ Command rsh_command(const std::string& host, std::string rsh, const std::vector<
 
 // A task that failed would become the job's DerivedExitCode, so a shell stays around the agent and reports for it.
 std::string task_script(const Shipment* shipment) {
-  const std::string agent =
-      shipment != nullptr ? shipment->script : fmt::format("{} {}", shell_quote(own_program()), kAgentCommand);
-  return fmt::format(R"(trap : TERM INT HUP USR1 USR2; {} || echo "{}$? $SLURMD_NODENAME" >&2)", agent, kAgentEnded);
+  const std::string agent = shipment != nullptr
+                                ? shipment->script
+                                : fmt::format("{} && {} {}", memory_guard(), shell_quote(own_program()), kAgentCommand);
+  return fmt::format(R"(trap : TERM INT HUP USR1 USR2; {}; echo "{}$? $SLURMD_NODENAME" >&2)", agent, kAgentEnded);
 }
 
 std::string telling_line(std::string_view errors, std::string_view part) {
@@ -113,10 +115,6 @@ Command step_command(const Allocation& allocation, const std::vector<std::string
   Command command{
       .dropped_variables = "SLURM_* SRUN_*", .kept_variables = "SLURM_CONF* SLURM_JWT", .may_outlive_us = true};
   std::vector<std::string>& arguments = command.arguments;
-  if (::geteuid() == 0 && allocation.user != 0) {  // Only a job's owner may add a step to it.
-    arguments = {"setpriv", fmt::format("--reuid={}", allocation.user), fmt::format("--regid={}", allocation.group),
-                 "--clear-groups"};
-  }
   arguments.insert(arguments.end(), {"srun", "--jobid=" + allocation.slurm_job_id,
                                      fmt::format("--nodes={}", hosts.size()), fmt::format("--ntasks={}", hosts.size()),
                                      "--nodelist=" + fold_host_list(hosts, std::string::npos)});
@@ -128,6 +126,10 @@ Command step_command(const Allocation& allocation, const std::vector<std::string
 Route explain_failure(Transport transport, std::string_view errors, std::optional<int> status) {
   Route route{.via = name_of(transport), .message = telling_line(errors, "")};
   const bool has_logged_in = contains(errors, kLoggedIn);
+  if (contains(errors, kNoRoomMark)) {
+    return {route.via, RouteOutcome::no_room,
+            "too little is left of the job's memory limit for an agent, which might get a rank killed"};
+  }
   for (const Sign& sign : kSigns) {
     if (!has_logged_in && contains(errors, sign.text))
       return {route.via, sign.outcome, telling_line(errors, sign.text)};

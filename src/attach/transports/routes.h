@@ -27,7 +27,7 @@ struct AgentEnd {
   std::string host;
   int status = 0;
 };
-// What a task of our step prints on standard error once its agent has failed.
+// What a task of our step prints on standard error once its agent has ended.
 std::optional<AgentEnd> parse_agent_end(std::string_view line);
 
 }  // namespace wireup

@@ -142,7 +142,8 @@ void aborted(const Analysis& job, Candidates& found) {
                 .confidence = Confidence::medium,
                 .summary = name_sender(job, *abort) + " aborted the job, and the log does not say why"};
   if (abort->world && !abort->ranks.empty()) {
-    facts.phase = phase_of_operation(job.history_of(*abort->world, abort->ranks.front()).last->operation);
+    const Event* last = job.history_of(*abort->world, abort->ranks.front()).last;
+    if (last != nullptr) facts.phase = phase_of_operation(last->operation);
   }
   found.push_back({.finding = blame_sender(job, *abort, std::move(facts)), .bearing = Bearing::symptom, .fatal = true});
 }

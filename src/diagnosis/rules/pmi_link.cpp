@@ -71,7 +71,7 @@ void refused_version(const Analysis& job, Candidates& found) {
     // Some clients go on in the version that they are offered.
     const Event* last = init.world && !init.ranks.empty() ? job.history_of(*init.world, init.ranks.front()).last
                                                           : &job.capture().timeline.back();
-    if (last->operation != Operation::init) continue;
+    if (last == nullptr || last->operation != Operation::init) continue;
     Finding finding{.cause = Cause::pmi_mismatch,
                     .phase = Phase::pmi_init,
                     .confidence = is_downgraded ? Confidence::high : Confidence::medium,

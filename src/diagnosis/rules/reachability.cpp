@@ -122,6 +122,7 @@ void check_links(const Analysis& job, Candidates& found) {
 // A job's launcher would take the same route as our agent, and fail as it did.
 void check_routes(const HostView& host, Hazards& hazards) {
   if (host.answered() || host.facts->routes.empty()) return;
+  if (std::ranges::count(host.facts->routes, RouteOutcome::no_room, &Route::outcome) > 0) return;  // a route not taken
   const Route& route = host.facts->routes.back();
   const auto add = [&](Cause cause, std::string fact) {
     hazards.push_back({cause, &host, std::move(fact), route.message});

@@ -181,6 +181,12 @@ static bool has_memory(void) {
 static void push(int flags) {
   static char part[1 << 14];
   if (pushed == written || !is_unchanged(&connection) || !has_memory()) return;
+  // `run` drops a connection that shows no token for long, as one does that was not ready for the first entry.
+  struct pollfd end = {.fd = connection.fd, .events = POLLRDHUP};
+  if (pushed == 0 && syscall(SYS_ppoll, &end, 1, &(struct timespec){0}, NULL, 0) > 0 && end.revents == POLLRDHUP) {
+    close_connection();
+    connection = moved_high(connect_to_run());
+  }
   while (pushed < written) {
     const long length = syscall(SYS_pread64, memory.fd, part, sizeof part, pushed);
     if (length <= 0) return;

@@ -1,0 +1,66 @@
+#include "probes/cgroups.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "probes/viewpoint.h"
+
+namespace wireup {
+namespace {
+
+// The least that read(folder, is_unified) gives for the groups that a controller has the process in.
+template <class Read>
+auto tightest(std::string_view cgroups, const std::string& mount_point, std::string_view controller, Read read) {
+  decltype(read("", true)) least;
+  for (const auto line : words(cgroups, "\n")) {
+    const auto [controllers, path] = split_once(split_once(line, ":").second, ":");
+    const bool unified = controllers.empty();
+    if (!unified && std::ranges::count(split(controllers, ','), controller) == 0) continue;
+    std::string group = unified ? mount_point : fmt::format("{}/{}", mount_point, controllers);
+    for (const auto part : split(path, '/')) {  // The first part is empty, and stands for the root.
+      group.append("/").append(part);
+      if (const auto value = read(group, unified)) least = std::min(*value, least.value_or(*value));
+    }
+  }
+  return least;
+}
+
+// Version 2 has "QUOTA PERIOD" in one file, and version 1 a file for each. No limit is "max" or -1.
+std::optional<double> quota_in(const std::string& group, bool unified) {
+  const std::string limit =
+      unified ? read_attribute(group + "/cpu.max")
+              : read_attribute(group + "/cpu.cfs_quota_us") + " " + read_attribute(group + "/cpu.cfs_period_us");
+  const auto [quota_text, period_text] = split_once(limit, " ");
+  const auto quota = parse_number<double>(quota_text);
+  const auto period = parse_number<double>(period_text);
+  return quota > 0 && period > 0 ? std::optional{*quota / *period} : std::nullopt;
+}
+
+// attach/transports/memory_guard.cpp has the same in shell, for a host on which this program is not loaded yet.
+std::optional<std::uint64_t> headroom_in(const std::string& group, bool unified) {
+  constexpr std::uint64_t kNoLimit = std::uint64_t{1} << 62;  // Version 1 writes a huge number, and version 2 "max".
+  const auto figure = [&](const char* name) { return parse_number<std::uint64_t>(read_attribute(group + name)); };
+  auto room = figure(unified ? "/memory.max" : "/memory.limit_in_bytes");
+  if (!room || *room >= kNoLimit) return std::nullopt;
+  const std::string statistics = read_attribute(group + "/memory.stat");
+  for (const std::string_view line : words(statistics, "\n")) {
+    const auto [name, bytes] = split_once(line, " ");
+    if (matches_any(name, unified ? "active_file inactive_file" : "total_active_file total_inactive_file"))
+      *room += parse_number<std::uint64_t>(bytes).value_or(0);
+  }
+  return *room - std::min(*room, figure(unified ? "/memory.current" : "/memory.usage_in_bytes").value_or(0));
+}
+
+}  // namespace
+
+std::optional<double> read_cpu_quota(std::string_view cgroups, const std::string& mount_point) {
+  return tightest(cgroups, mount_point, "cpu", quota_in);
+}
+
+std::optional<std::uint64_t> read_memory_headroom(std::string_view cgroups, const std::string& mount_point) {
+  return tightest(cgroups, mount_point, "memory", headroom_in);
+}
+
+}  // namespace wireup
