@@ -137,7 +137,8 @@ Rows stack_rows(const Capture& capture, const Verdict& verdict, Detail detail) {
   }
   if (std::ranges::any_of(
           rows, [](const TextPage::Row& row) { return contains(row.text, "? ") || row.text.ends_with('?'); })) {
-    rows.push_back({.text = "(? marks what was inferred: a name in a stripped library, or a caller found without a pause)"});
+    rows.push_back(
+        {.text = "(? marks what was inferred: a name in a stripped library, or a caller found without a pause)"});
   }
   return rows;
 }

@@ -178,13 +178,14 @@ std::string without_mapping_values(std::string_view line) {
   const bool is_environment =
       is_pretty_printed || contains(line, "environ(") || std::ranges::count_if(entries, is_variable) > 1;
   std::string kept;
-  const char* copied = line.data();
+  std::size_t copied = 0;
   for (const MappingEntry& entry : entries) {
     if (is_kept_variable(entry.name) || !(is_environment || is_variable(entry) || names_a_secret(entry.name))) continue;
-    kept.append(copied, entry.value.data()).append(kHidden);
-    copied = entry.value.data() + entry.value.size();
+    const auto start = static_cast<std::size_t>(entry.value.data() - line.data());
+    kept.append(line.substr(copied, start - copied)).append(kHidden);
+    copied = start + entry.value.size();
   }
-  return kept.append(copied, line.data() + line.size());
+  return kept.append(line.substr(copied));
 }
 
 // What an assignment at the start of a text can be.

@@ -102,9 +102,9 @@ std::vector<std::string> describe_job(const Capture& capture) {
 }
 
 std::string describe_redaction(const Capture& capture) {
-  std::vector<std::string> omitted;
-  for (const Omission omission : capture.omitted) omitted.push_back(name_of(omission));
   if (!capture.redacted) return "";
+  std::vector<std::string> omitted;
+  std::ranges::transform(capture.omitted, std::back_inserter(omitted), name_of<Omission>);
   return omitted.empty() ? "redacted" : "redacted, without the job's " + join(omitted, " and ");
 }
 

@@ -3,9 +3,9 @@
 #include <thread>
 #include <utility>
 
-#include "tracer/thread_stop.h"
-#include "tracer/interruption.h"
 #include "tracer/frame_search.h"
+#include "tracer/interruption.h"
+#include "tracer/thread_stop.h"
 
 namespace wireup {
 namespace {
@@ -45,6 +45,20 @@ bool is_safe_to_stop(const ThreadToTrace& thread, std::optional<StackCopy>& copy
     }
   }
   return false;
+}
+
+std::vector<Stopping> interrupt_where_safe(const std::vector<std::size_t>& batch,
+                                           std::span<const ThreadToTrace> threads, std::vector<ThreadTrace>& traces,
+                                           std::vector<std::optional<StackCopy>>& copies) {
+  std::vector<Stopping> stopping;
+  for (const std::size_t i : batch) {
+    if (!is_safe_to_stop(threads[i], copies[i])) continue;
+    const Seconds since = unix_time();
+    auto seized = SeizedThread::interrupt(threads[i].tid);
+    if (seized) stopping.push_back({i, std::move(*seized), since});
+    if (!seized && seized.error().code != ESRCH) traces[i].refusal = seized.error();
+  }
+  return stopping;
 }
 
 // Copies and releases each thread as it reports. Returns false if one never did, and so is still seized.
@@ -119,15 +133,7 @@ std::vector<ThreadTrace> Backtracer::trace(std::span<const ThreadToTrace> thread
   auto next = batches.begin();
   const auto stop_and_copy = [&] {
     while (next != batches.end()) {
-      const std::vector<std::size_t>& batch = *next++;
-      std::vector<Stopping> stopping;
-      for (const std::size_t i : batch) {
-        if (!is_safe_to_stop(threads[i], copies[i])) continue;
-        const Seconds since = unix_time();
-        auto seized = SeizedThread::interrupt(threads[i].tid);
-        if (seized) stopping.push_back({i, std::move(*seized), since});
-        if (!seized && seized.error().code != ESRCH) traces[i].refusal = seized.error();
-      }
+      std::vector<Stopping> stopping = interrupt_where_safe(*next++, threads, traces, copies);
       if (!copy_as_they_stop(std::move(stopping), threads, deadline.or_within(kLongestWaitForStop), traces, copies))
         return;
     }

@@ -31,8 +31,8 @@ std::vector<FramePointerCandidate> candidates_for(const Backtrace& partial, cons
        at += kWord) {
     const auto caller = image.locate(*word);
     if (!caller) continue;
-    const auto call = arch::call_before(caller->module->bytes_at(caller->address - kLongestCall).substr(0, kLongestCall),
-                                        caller->address);
+    const auto call = arch::call_before(
+        caller->module->bytes_at(caller->address - kLongestCall).substr(0, kLongestCall), caller->address);
     if (!call) continue;
     if (at <= lowest + kSavedRegisters || (caller->module == &module && call->target == function->start)) {
       candidates.push_back({Address{at}, true});

@@ -1,5 +1,6 @@
 #include "tracer/syscall_follower.h"
 
+#include <future>
 #include <list>
 #include <map>
 #include <memory>
@@ -7,9 +8,8 @@
 
 #include "base/files.h"
 #include "base/within.h"
-#include "tracer/thread_stop.h"
 #include "tracer/interruption.h"
-#include <future>
+#include "tracer/thread_stop.h"
 
 namespace wireup {
 namespace {
@@ -131,8 +131,8 @@ class Follower {
   // of the tracing thread.
   void let_go() {
     for (auto one = threads_.begin(); one != threads_.end();) {
-      const bool is_left_asleep =
-          !one->thread.poll() && one->has_stopped && effect_of_stop_now(one->pid, one->thread.tid()) != StopEffect::none;
+      const bool is_left_asleep = !one->thread.poll() && one->has_stopped &&
+                                  effect_of_stop_now(one->pid, one->thread.tid()) != StopEffect::none;
       if (!is_left_asleep) one->thread.interrupt_again();
       const auto stop = one->thread.poll();
       if (stop && stop->kind == StopReason::Kind::new_thread) adopt_started_thread(*one);
@@ -142,7 +142,7 @@ class Follower {
 
   std::shared_ptr<Audience> audience_;
   std::list<Followed> threads_;
-  std::map<Pid, std::string> in_exec_;  // with the mark from before
+  std::map<Pid, std::string> in_exec_;        // with the mark from before
   std::map<Pid, FollowedProcess> postponed_;  // with a thread in a call that a stop may cut short
   Deadline next_retry_ = Deadline::after(0);
 };

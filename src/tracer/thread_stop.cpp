@@ -5,6 +5,7 @@
 
 #include <thread>
 #include <utility>
+
 #include "tracer/interruption.h"
 
 namespace wireup {
@@ -54,7 +55,7 @@ std::optional<StopReason> SeizedThread::poll() {
   return stop_;
 }
 
-// Our interrupt ends such a call, and so does a signal that the program ignores, which only a traced thread is woken by.
+// Our interrupt ends such a call. So does a signal that the program ignores, which wakes only a traced thread.
 void SeizedThread::resume_interrupted_call() {
   if (stop_->kind == StopReason::Kind::ended || stop_->kind == StopReason::Kind::group_stop) return;
   const auto call = arch::syscall_of_stopped_thread(tid_);
