@@ -37,7 +37,9 @@ Result<Output> Output::open(const Options& options) {
 }
 
 Result<> Output::publish(const Capture& capture, const Diagnosis& diagnosis, std::optional<int> stream) {
-  std::optional<Capture> cleaned = with_secrets_removed(capture, SecretValues::own());
+  // A live job may have been given a secret of ours on a host where no environment holds it.
+  std::optional<Capture> cleaned =
+      with_secrets_removed(capture, capture.source == Source::log ? SecretValues{} : SecretValues::own());
   if (redactor_) cleaned = redactor_->redact(std::move(cleaned).value_or(capture));
   return cleaned ? write(*cleaned, diagnose(*cleaned), stream) : write(capture, diagnosis, stream);
 }

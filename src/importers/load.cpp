@@ -104,12 +104,9 @@ bool has_capture_header(std::string_view text) {
   return false;
 }
 
-// A batch script may have printed a report as JSON before it started the job.
-bool has_job_output_after_capture(std::string_view text) {
-  const std::size_t end = text.rfind("\n}");
-  if (end == std::string_view::npos) return false;
-  const std::array rest{LogText{.text = text.substr(end)}};
-  return std::ranges::any_of(read_logs(rest).messages, &Message::fatal);
+bool tells_of_a_job(std::string_view text) {
+  const Capture log = read_logs(std::array{LogText{.text = text}});
+  return !log.messages.empty() || !log.timeline.empty() || !log.processes.empty();
 }
 
 // A capture in a mail or a ticket: quoted, or between code fences, with prose around it.
@@ -131,8 +128,9 @@ std::optional<Result<Capture>> read_as_capture(std::string_view text) {
   const bool is_one_document = whole && (*whole || whole->error().code != EILSEQ);
   if (is_one_document && (*whole || trim(text).ends_with('}'))) return whole;
   if (!has_capture_header(text)) return is_one_document ? whole : std::nullopt;
-  if (has_job_output_after_capture(text)) return std::nullopt;
   auto pasted = read_capture_json(pasted_capture(text));
+  // A batch script may have printed a report as JSON before it started the job.
+  if (tells_of_a_job(pasted ? text.substr(text.rfind('}')) : text)) return std::nullopt;
   return pasted || !whole ? pasted : whole;
 }
 

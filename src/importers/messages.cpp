@@ -194,7 +194,6 @@ class MessageFinder {
     if (folded->message.count == 1) {
       folded->message.line = entry.line(match.begin);
       folded->message.text = quotation(entry.lines_around(match.begin, match.end));
-      folded->message.matched = quotation(entry.text.substr(match.begin, match.end - match.begin));
       if (row.symptom == Symptom::call_failed) folded->message.calls = error_stack(entry, match.end);
     }
     auto rank = parse_rank(match.rank);

@@ -248,10 +248,13 @@ std::int32_t for_each_pasted_line(std::string_view text, std::int32_t first_numb
            const bool is_full = line.text.size() == habits.terminal_width;
            if (trim(line.text).empty()) return;
            line.continues_word = std::exchange(previous_was_full, is_full);
+           const std::size_t with_margins = line.text.size();
            const Margins margins = strip_margins(line.text, habits.has_bare_labels);
+           // The blank after a label or a time stamp is no indentation.
+           const bool has_blank = line.text.size() < with_margins && line.text.starts_with(' ');
            line.label = margins.label || !habits.bare_labels_are_ranks ? margins.label : margins.bare_label;
            line.starts_mail = starts_mail(line.text);
-           if (!trim(line.text).empty() && !reports.is_ours(line.text)) visit(line);
+           if (!trim(line.text).empty() && !reports.is_ours(line.text.substr(has_blank ? 1 : 0))) visit(line);
          });
 }
 

@@ -41,8 +41,7 @@ inline constexpr std::string_view kInitCalls =
 // Messages that differ only in their rank are one.
 struct Message {
   Symptom symptom = Symptom::other;
-  std::string text;     // the whole line
-  std::string matched;  // the part of it that was recognised
+  std::string text;
   std::optional<std::int32_t> line;
   std::optional<WorldId> world;    // in a log: the run that it belongs to
   Role role = Role::other;         // of the process that printed it
@@ -55,8 +54,7 @@ struct Message {
   Stack calls;                         // of an MPICH error stack
   std::int32_t count = 1;              // how often it was printed
   bool fatal = false;                  // It says that a process or the job gave up.
-  WIREUP_FIELDS(symptom, text, matched, line, world, role, host, peers, ranks, subject, reason, number, calls, count,
-                fatal)
+  WIREUP_FIELDS(symptom, text, line, world, role, host, peers, ranks, subject, reason, number, calls, count, fatal)
 };
 
 }  // namespace wireup

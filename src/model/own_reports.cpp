@@ -10,7 +10,7 @@ namespace {
 
 // Patterns (see matches_pattern) of lines that only a report has.
 constexpr auto kOpenings = std::to_array<std::string_view>({
-    "wireup-trace:*",
+    "wireup-trace:",
     "job *  started * ago*",
     "probed: *",
     "stalled[*]: *",
@@ -35,8 +35,15 @@ constexpr auto kHeadings = std::to_array<std::string_view>({
     "* have in common",
     "logs",
 });
-constexpr std::string_view kJsonOpening = R"("format": "wireup-trace",)";
-constexpr std::string_view kTicketOpening = "## MPI start-up: `";
+// The second line of a capture or a trace, and the first of a graph.
+constexpr auto kBracesOpenings =
+    std::to_array<std::string_view>({R"("format": "wireup-trace",)", R"("traceEvents": [)", "digraph stacks {"});
+constexpr auto kSingleLines = std::to_array<std::string_view>({"wireup-trace: *", R"({"format":"wireup-trace",*)"});
+constexpr auto kTicketOpenings = std::to_array<std::string_view>({"## MPI start-up: `*", "### What could not be seen"});
+constexpr std::string_view kPageOpening = R"(<meta name="generator" content="wireup-trace">)";
+
+// srun pads its labels with blanks.
+bool has_rank_label(std::string_view text) { return parse_number<int>(split_once(text, ":").first).has_value(); }
 
 template <class Patterns>
 bool fits_one_of(std::string_view text, const Patterns& patterns) {
@@ -47,31 +54,39 @@ bool fits_one_of(std::string_view text, const Patterns& patterns) {
 
 }  // namespace
 
-// A ticket is headings, tables and fenced blocks. The block that quotes the job's output is the job's words.
-bool OwnReportFilter::continues_ticket(std::string_view text) {
+bool OwnReportFilter::continues(std::string_view text, std::size_t indent) {
+  switch (place_) {
+    case Place::outside: return false;
+    // Fortran starts each line with one blank.
+    case Place::text: return (indent >= margin_ + 2 && !has_rank_label(text)) || fits_one_of(text, kHeadings);
+    case Place::braces: return indent > margin_;
+    case Place::page:
+      if (text == "</html>") place_ = Place::outside;
+      return true;
+    case Place::ticket:
+    case Place::ticket_block: break;
+  }
+  // A ticket is headings, tables and fenced blocks. The block that quotes the job's output is the job's words.
   if (text.starts_with("```")) {
     place_ = place_ == Place::ticket ? Place::ticket_block : Place::ticket;
     return true;
   }
-  if (place_ == Place::ticket_block) return true;
-  return text.starts_with('|') || (text.starts_with("### ") && text != "### End of the output");
+  return place_ == Place::ticket_block || text.starts_with('|') ||
+         (text.starts_with("### ") && text != "### End of the output");
 }
 
 bool OwnReportFilter::is_ours(std::string_view line) {
   const std::size_t indent = line.find_first_not_of(' ');
   if (indent == std::string_view::npos) return place_ != Place::outside;
   const std::string_view text = line.substr(indent);
-  if (place_ == Place::text && (indent > margin_ || fits_one_of(text, kHeadings))) return true;
-  if (place_ >= Place::ticket && continues_ticket(text)) return true;
-  if (text.starts_with(kTicketOpening) || text == "### What could not be seen") {
-    place_ = Place::ticket;
-  } else if (text == kJsonOpening || fits_one_of(text, kOpenings)) {
-    place_ = Place::text;
-    margin_ = text == kJsonOpening && indent > 0 ? indent - 1 : indent;
-  } else {
-    place_ = Place::outside;
-  }
-  return place_ != Place::outside;
+  if (continues(text, indent)) return true;
+  place_ = fits_one_of(text, kOpenings)         ? Place::text
+           : fits_one_of(text, kBracesOpenings) ? Place::braces
+           : fits_one_of(text, kTicketOpenings) ? Place::ticket
+           : text == kPageOpening               ? Place::page
+                                                : Place::outside;
+  margin_ = text.starts_with('"') && indent > 0 ? indent - 1 : indent;
+  return place_ != Place::outside || fits_one_of(text, kSingleLines);
 }
 
 }  // namespace wireup

@@ -18,9 +18,9 @@ class OwnReportFilter {
   bool is_ours(std::string_view line);
 
  private:
-  enum class Place : std::uint8_t { outside, text, ticket, ticket_block };
+  enum class Place : std::uint8_t { outside, text, braces, page, ticket, ticket_block };
 
-  bool continues_ticket(std::string_view text);
+  bool continues(std::string_view text, std::size_t indent);
 
   Place place_;
   std::size_t margin_ = 0;  // of the report's headings

@@ -9,6 +9,14 @@
 namespace wireup {
 namespace {
 
+std::string percent_encoded(std::string_view text) {
+  std::string encoded;
+  for (const unsigned char c : text)
+    encoded += std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.' ? std::string(1, static_cast<char>(c))
+                                                                        : fmt::format("%{:02X}", c);
+  return encoded;
+}
+
 void learn_commands(const Capture& capture, SecretValues& values) {
   values.learn(capture.job.command);
   for (const Program& program : capture.programs.rows) values.learn(program.command);
@@ -33,7 +41,7 @@ void clean_fields(AnyCapture& capture, const SecretValues& values, const Change&
   }
   for (auto& line : capture.output) clean(line.text);
   for (auto& message : capture.messages) {
-    for (auto* field : {&message.text, &message.matched, &message.subject, &message.reason}) clean(*field);
+    for (auto* field : {&message.text, &message.subject, &message.reason}) clean(*field);
   }
   for (auto& host : capture.hosts) {
     for (auto& route : host.routes) clean(route.message);
@@ -55,23 +63,30 @@ const SecretValues& SecretValues::own() {
   return values;
 }
 
-// A short word is a setting, such as "yes" or "native", and a short number is in every text. A path is where the secret
-// is kept.
+// A short word is a setting, such as "yes" or "native", and a short number is in every text.
 void SecretValues::add(std::string_view value) {
   constexpr std::size_t kShortest = 8;
   constexpr std::size_t kShortestMixed = 6;
-  if (value.starts_with('/') || contains(value, kHidden)) return;
+  // A path is where the secret is kept. Base64 may start with a slash too, but it has no dots, and both cases.
+  const bool has_upper = std::ranges::any_of(value, [](unsigned char c) { return std::isupper(c) != 0; });
+  const bool is_path =
+      value.starts_with('/') && (!has_upper || std::ranges::count(value, '/') > 2 || contains(value, "."));
+  if (is_path || contains(value, kHidden)) return;
   for (const std::string_view line : words(value, "\r\n")) {
     const bool is_mixed = std::ranges::any_of(line, is_digit) && !std::ranges::all_of(line, is_digit);
-    if (line.size() >= (is_mixed ? kShortestMixed : kShortest)) values_.emplace(line);
+    if (line.size() >= (is_mixed ? kShortestMixed : kShortest))
+      values_.insert({std::string{line}, percent_encoded(line)});
   }
 }
 
 void SecretValues::learn(const proc::Environment& environment) {
   for (const auto& [name, value] : environment.entries()) {
     const auto [known, is_new] = is_secret_name_.try_emplace(std::string{name});
-    if (is_new) known->second = names_a_secret(name);
-    if (known->second) add(value);
+    if (is_new) known->second = names_a_secret(name) && name != "PWD";
+    // A variable such as SSH_AUTH names a method.
+    if (known->second && !(name.ends_with("AUTH") && std::ranges::none_of(value, is_digit))) add(value);
+    if (const auto at = value.find('@'); at != std::string_view::npos)
+      add(split_once(split_once(value.substr(0, at), "://").second, ":").second);
   }
 }
 

@@ -24,11 +24,12 @@ constexpr std::string_view kLaunchers = "mpirun* mpiexec* srun */mpirun* */mpiex
 // Open MPI's transport key is the job's key on the fabric. PMI's own "key" is only a name.
 constexpr std::string_view kSecretNames =
     "*token *tokens *token_* *secret* *passw* *passphrase* *cookie* *credential* *cred *authorization *auth *apikey "
-    "*_key *-key *precondition_transports pass *-pass *_pass pwd *-pwd *_pwd pw *signature";
+    "*_key *-key *precondition_transports pass *-pass *_pass pwd *-pwd *_pwd pw *-pw *_pw *-signature *_signature "
+    "*accesskey *privatekey";
 // These are followed by NAME:PASSWORD.
-constexpr std::string_view kTakeLogin = "-u -U --user --proxy-user --login";
+constexpr std::string_view kTakeLogin = "-u -U -s*u -f*u -k*u -L*u -v*u --user --proxy-user --login";
 // To these, -p gives a password.
-constexpr std::string_view kPasswordPrograms = "sshpass mysql* mariadb*";
+constexpr std::string_view kPasswordPrograms = "sshpass mysql* mariadb* login";
 // How well-known services start their tokens.
 constexpr std::string_view kTokenShapes =
     "eyJ* ghp_* gho_* ghs_* github_pat_* glpat-* hf_* sk-* xoxb-* xoxp-* AKIA* ASIA*";
@@ -49,7 +50,7 @@ bool looks_like_variable(std::string_view name) {
 }
 
 std::string_view without_quotes(std::string_view word) {
-  const auto first = word.find_first_not_of("'\"\\(");
+  const auto first = word.find_first_not_of("'\"\\([");
   return first == kNone ? "" : word.substr(first, word.find_last_not_of("'\"\\,") + 1 - first);
 }
 
@@ -57,6 +58,11 @@ std::string_view without_quotes(std::string_view word) {
 bool is_tag(std::string_view word) {
   return !contains(word, "=") &&
          (matches_any(word, "[* *] *:") || std::isdigit(static_cast<unsigned char>(word[0])) != 0);
+}
+
+// What a table or a configuration file puts between a name and its value.
+bool is_separator(std::string_view word) {
+  return word == "=" || word == ":" || word == "=>" || word.starts_with("...");
 }
 
 // The quote that is open at the end of the text, or a blank.
@@ -171,10 +177,13 @@ std::vector<MappingEntry> mapping_entries(std::string_view line) {
 std::string without_mapping_values(std::string_view line) {
   std::vector<MappingEntry> entries = mapping_entries(line);
   const auto is_variable = [](const MappingEntry& entry) { return looks_like_variable(entry.name); };
+  const std::string_view text = trim(line);
   const bool is_pretty_printed =
-      matches_any(trim(line), "'*', '*\", '*' '*'} '*'}) {'*") && entries.size() <= 1 && !line.starts_with('\'');
-  if (is_pretty_printed && entries.empty() && !contains(line, kHidden) && !line.starts_with('{'))
-    entries.push_back({"", quoted_at(line, line.find('\''))});
+      entries.size() <= 1 && !line.starts_with('\'') && matches_any(text, "'* {'*") && !matches_pattern(text, "{*}");
+  if (is_pretty_printed && entries.empty() && text.starts_with('\'')) {
+    const std::string_view part = quoted_at(line, line.find('\''));
+    if (text.size() <= part.size() + std::string_view{"''})"}.size()) entries.push_back({"", part});
+  }
   const bool is_environment =
       is_pretty_printed || contains(line, "environ(") || std::ranges::count_if(entries, is_variable) > 1;
   std::string kept;
@@ -241,17 +250,26 @@ class Scrubber {
     const Next expected = std::exchange(next_, Next::anything);
     const std::string_view bare = without_quotes(word);
     if (expected == Next::secret || expected == Next::setting) {
-      if (matches_any(bare, "Bearer Basic token Token = :")) return void(next_ = expected);
+      if (matches_any(bare, "Bearer bearer Basic basic token Token") || is_separator(word))
+        return void(next_ = expected);
       return hide(at, end_of_word(line_, at) - (word.ends_with(',') ? 1 : 0), expected == Next::secret);
     }
     if (read_password(at, word, expected)) return;
+    const auto [label, value] = split_once(bare, ":");
+    if (matches_any(label, "Cookie cookie Set-Cookie set-cookie") && label != bare && value.empty())
+      return hide(std::min(at + word.size() + 1, line_.size()),
+                  std::min(line_.find_first_of(kQuotes, at + word.size()), line_.size()), false);
+    if (!value.empty() && !value.starts_with('/') && std::ranges::all_of(label, is_token_letter) &&
+        !label.ends_with("auth") && names_a_secret(label))
+      return hide(at + word.find(':') + 1, end_of_word(line_, at), true);
     if (contains(word, "=")) {
       const bool are_variables = expected == Next::assignment || expected == Next::variable ||
                                  matches_any(bare, "--export=* --env=* --setenv=* --genv=* -x*=*");
       if (expected == Next::assignment) next_ = expected;
       return read_assignments(at, word, are_variables, is_listing);
     }
-    const bool is_assigned = line_.substr(at + word.size()).starts_with(" = ");
+    const std::string_view after = line_.substr(at + word.size());
+    const bool is_assigned = after.starts_with('\t') || is_separator(split_once(trim(after), " ").first);
     next_ = is_assigned && names_a_secret(bare) ? Next::secret : announced_by(bare, expected);
   }
 
@@ -264,7 +282,10 @@ class Scrubber {
       if (word == "-p") next_ = Next::secret;
       start = 1;
     } else if (expected == Next::login || matches_any(word, "-u*:* --user=* --proxy-user=*")) {
-      start = contains(word, "://") ? kNone : word.find_first_of(":%");
+      start = word.find_first_of(":%");
+      // date and python have a -u of their own.
+      if (contains(word, "://") || word.starts_with('+') || matches_any(word.substr(0, start), "*/* *.py"))
+        start = kNone;
     }
     if (start == kNone || word.find_first_not_of("0123456789:") == kNone) return false;  // as in docker's UID:GID
     hide(at + start + 1, kind_ == Kind::argument && at == 0 ? line_.size() : end_of_word(line_, at), true);
@@ -334,7 +355,7 @@ class Scrubber {
 }  // namespace
 
 bool names_a_secret(std::string_view name) {
-  std::string lower{name.substr(std::min(name.find_first_not_of('-'), name.size()))};
+  std::string lower{name};
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return matches_any(lower, kSecretNames);
 }
@@ -355,7 +376,12 @@ std::string without_tokens(std::string_view line) {
 
 std::string without_secrets(std::string_view text) {
   std::vector<std::string> lines;
-  for (const std::string_view line : split(text, '\n')) lines.push_back(Scrubber{}.line(line, Kind::output));
+  for (const std::string_view line : split(text, '\n')) {
+    // srun's label does not make a line of a listing any less of one.
+    const auto [label, rest] = split_once(line, ": ");
+    const std::size_t start = !rest.empty() && parse_number<int>(trim(label)) ? label.size() + 2 : 0;
+    lines.push_back(std::string{line.substr(0, start)} + Scrubber{}.line(line.substr(start), Kind::output));
+  }
   return join(lines, "\n");
 }
 

@@ -1,5 +1,6 @@
 #include "report/redaction.h"
 
+#include <cstring>
 #include <ostream>
 
 #include "base/text.h"
@@ -105,10 +106,26 @@ void omit_arguments(Capture& capture) {
   }
 }
 
-// What was recognised as a launcher's or library's message stays, without the rest of its line.
+// The system's words for an error or a signal, if the text starts with some. Another rank may have written the rest.
+std::string system_words_in(std::string_view text) {
+  constexpr int kMostErrors = 134;
+  std::string longest;
+  for (int number = 1; number < kMostErrors; ++number) {
+    for (const std::string& known : {std::generic_category().message(number), std::string{::strsignal(number)}}) {
+      if (text.starts_with(known) && known.size() > longest.size()) longest = known;
+    }
+  }
+  return longest;
+}
+
+// What a launcher's or library's message was taken to mean stays, without its line.
 void omit_output(Capture& capture) {
   capture.output.clear();
-  for (Message& message : capture.messages) message.text = message.matched.empty() ? kHidden : message.matched;
+  for (Message& message : capture.messages) {
+    message.reason = system_words_in(message.reason);
+    message.text =
+        fmt::format("({}{}{})", name_of(message.symptom), message.reason.empty() ? "" : ": ", message.reason);
+  }
   for (Event& event : capture.timeline) {
     if (event.operation == Operation::abort) event.detail.clear();
   }

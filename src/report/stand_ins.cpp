@@ -174,7 +174,7 @@ void StandIns::learn_before_path(std::string_view before, std::string_view rest)
   const std::string_view name = trailing(before, is_host_letter);
   before.remove_suffix(name.size());
   if (!has_colon) {
-    if (before.ends_with('~')) learn_user(name);
+    if (before.ends_with('~') && has_letter(name.substr(0, 1))) learn_user(name);
   } else if (rest.starts_with('/')) {
     const std::string_view authority = rest.substr(1, rest.find_first_of("/ ", 1) - 1);
     const std::string_view server =
@@ -284,14 +284,18 @@ std::optional<Replacement> StandIns::location_at(std::string_view before, std::s
   const bool is_home = rest[0] == '~';
   const std::string_view name = leading(rest.substr(is_home ? 1 : 0), is_host_letter);
   const std::string_view after = rest.substr(name.size() + (is_home ? 1 : 0));
-  if (!has_letter(name)) return std::nullopt;
+  if (!has_letter(name.substr(0, 1))) return std::nullopt;
+  if (before.ends_with('$') && after.starts_with('/')) {
+    const std::size_t length = path_length("", after);
+    return Replacement{name.size() + length, std::string{name} + path(after.substr(0, length))};
+  }
   if (is_home && after.starts_with('/')) {
     const std::size_t length = path_length("", after);
     return Replacement{1 + name.size() + length,
                        "~" + (name == "root" ? "root" : numbered("user", name)) + path(after.substr(0, length))};
   }
-  const bool is_server =
-      !is_home && after.starts_with(":/") && !after.starts_with("://") && !matches_any(name, kPathLabels);
+  const bool is_server = !is_home && after.starts_with(":/") && !after.starts_with("://") &&
+                         !matches_any(name, kPathLabels) && !matches_any(after, ":/dev/* :/proc/* :/sys/* :/etc/*");
   return is_server ? std::optional{Replacement{name.size(), host(name)}} : std::nullopt;
 }
 

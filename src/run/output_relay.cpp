@@ -177,8 +177,7 @@ void OutputRelay::finish(Seconds patience) {
 
 Result<> OutputRelay::outcome() const {
   for (const auto& tail : tails_) {
-    // A reader that leaves, as `head` does, has had all that it wants.
-    if (tail->failure != 0 && tail->failure != EPIPE) return system_error("the job's output was lost", tail->failure);
+    if (tail->failure != 0) return system_error("the end of the job's output could not be written", tail->failure);
   }
   return {};
 }

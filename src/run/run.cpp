@@ -76,11 +76,14 @@ class Watch {
       if (!next_look_ && next_search_.passed()) search_for_launcher();
     }
     relay_.finish(kLastWords);
-    if (const auto copied = relay_.outcome(); !copied) hooks_.tell(copied.error().message);
     collector_.drain(Deadline::after(kLastWords));
     // A job that has not moved since it was reported has only been ended, and that report is the better one.
     if (!was_killed_ && (!has_reported_ || collector_.last_progress() > progress_)) report_end(*exit);
-    return {status_of(*exit), was_killed_};
+    // A job whose last words fitted into the relay's pipe has not learnt that their reader was gone.
+    const auto copied = relay_.outcome();
+    if (copied || status_of(*exit) != 0) return {status_of(*exit), was_killed_};
+    hooks_.tell(copied.error().message);
+    return {status_of({.signal = SIGPIPE}), was_killed_};
   }
 
  private:

@@ -50,6 +50,8 @@ struct CallSite {
 };
 // `code` ends at the return address. It is matched by pattern and not decoded.
 std::optional<CallSite> call_before(std::string_view code, std::uint64_t return_address);
+// Whether this code, which lies at `address`, has a jump to the target, as a call in tail position is.
+bool jumps_to(std::string_view code, std::uint64_t address, std::uint64_t target);
 // Whether the code only jumps through a pointer, as an entry of the procedure linkage table does.
 bool is_linkage_stub(std::string_view code);
 

@@ -3,6 +3,8 @@
 #include <thread>
 #include <utility>
 
+#include "base/files.h"
+#include "base/text.h"
 #include "tracer/frame_search.h"
 #include "tracer/interruption.h"
 #include "tracer/thread_stop.h"
@@ -11,7 +13,8 @@ namespace wireup {
 namespace {
 
 constexpr Seconds kLongestWaitForStop = 1;
-constexpr int kMostLooks = 16;  // at a thread that keeps waking while its stack is copied
+constexpr Seconds kLongestWaitForSleep = 0.1;
+constexpr double kFrequentSleeps = 200;  // for each second of CPU time
 
 struct Stopping {
   std::size_t index;
@@ -35,16 +38,39 @@ Result<std::optional<StackCopy>> copy_while_asleep(const ThreadToTrace& thread, 
 
 // The last look before a stop. A thread that a stop would disturb has its stack copied where it sleeps instead.
 bool is_safe_to_stop(const ThreadToTrace& thread, std::optional<StackCopy>& copy) {
-  for (int look = 0; look < kMostLooks; ++look) {
-    const auto call = proc::read_syscall(thread.image->pid(), thread.tid);
-    if (!call) return false;
-    if (!*call || effect_of_stop(thread.tid, **call) == StopEffect::none) return true;
-    if (auto asleep = copy_while_asleep(thread, **call).value_or(std::nullopt)) {
-      copy = std::move(asleep);
-      break;
-    }
-  }
+  const auto call = proc::read_syscall(thread.image->pid(), thread.tid);
+  if (!call) return false;
+  if (!*call) return !copy;  // It has just woken, maybe inside the call that it slept in.
+  if (effect_of_stop(thread.tid, **call) == StopEffect::none) return true;
+  if (auto asleep = copy_while_asleep(thread, **call).value_or(std::nullopt)) copy = std::move(asleep);
   return false;
+}
+
+bool sleeps_often(const ThreadToTrace& thread) {
+  const Pid pid = thread.image->pid();
+  const std::string status = read_file(proc::path(pid, thread.tid, "status")).value_or("");
+  const auto sleeps = parse_number<double>(proc::field(status, "voluntary_ctxt_switches"));
+  return sleeps > kFrequentSleeps * std::max(proc::read_stat(pid, thread.tid).value_or({}).cpu_time, 0.1);
+}
+
+// A thread in a long transfer sleeps and wakes all the time, and while it is awake /proc shows it as running, as if it
+// were in its own code. So one that sleeps often gets the time to show where. Gives the threads that may be stopped.
+std::vector<std::size_t> catch_asleep(std::vector<std::size_t> batch, std::span<const ThreadToTrace> threads,
+                                      std::vector<std::optional<StackCopy>>& copies, Deadline deadline) {
+  std::vector<std::size_t> restless;
+  std::ranges::copy_if(batch, std::back_inserter(restless),
+                       [&](std::size_t i) { return !copies[i] && sleeps_often(threads[i]); });
+  for (int attempt = 0; !restless.empty() && !deadline.passed(); back_off(attempt++)) {
+    std::erase_if(restless, [&](std::size_t i) {
+      const auto call = proc::read_syscall(threads[i].image->pid(), threads[i].tid);
+      if (!call || !*call) return !call;
+      if (effect_of_stop(threads[i].tid, **call) == StopEffect::none) return true;
+      std::erase(batch, i);
+      copies[i] = copy_while_asleep(threads[i], **call).value_or(std::nullopt);
+      return copies[i].has_value();
+    });
+  }
+  return batch;
 }
 
 std::vector<Stopping> interrupt_where_safe(const std::vector<std::size_t>& batch,
@@ -133,7 +159,8 @@ std::vector<ThreadTrace> Backtracer::trace(std::span<const ThreadToTrace> thread
   auto next = batches.begin();
   const auto stop_and_copy = [&] {
     while (next != batches.end()) {
-      std::vector<Stopping> stopping = interrupt_where_safe(*next++, threads, traces, copies);
+      const auto batch = catch_asleep(*next++, threads, copies, deadline.or_within(kLongestWaitForSleep));
+      std::vector<Stopping> stopping = interrupt_where_safe(batch, threads, traces, copies);
       if (!copy_as_they_stop(std::move(stopping), threads, deadline.or_within(kLongestWaitForStop), traces, copies))
         return;
     }

@@ -76,6 +76,14 @@ std::optional<CallSite> call_before(std::string_view code, std::uint64_t return_
   return std::nullopt;
 }
 
+bool jumps_to(std::string_view code, std::uint64_t address, std::uint64_t target) {
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    if (code[i] == '\xe9' && address + i + 5 + value_at<std::int32_t>(code, i + 1).value_or(0) == target) return true;
+    if (code[i] == '\xeb' && address + i + 2 + value_at<std::int8_t>(code, i + 1).value_or(0) == target) return true;
+  }
+  return false;
+}
+
 bool is_linkage_stub(std::string_view code) {
   for (const std::string_view prefix : {"\xf3\x0f\x1e\xfa", "\xf2"}) {  // endbr64, bnd
     if (code.starts_with(prefix)) code.remove_prefix(prefix.size());

@@ -119,3 +119,11 @@ def test_a_launchers_pid_leads_to_its_slurm_step(lab, how):
     launcher = min(p.pid for p in lab.processes() if p.host == "login" and p.name.startswith(("srun", "mpiexec")))
     outcome = lab.trace("attach", "--pid", launcher, "--format=json", "--stall-timeout=1")
     assert (len(ranks_of(outcome)), outcome.verdict["ranks"]) == (4, [3])
+
+
+@pytest.mark.parametrize("name", ["wireup-trace check", "my run Tasks=99 SrunHost:Pid=node2:1"])
+def test_a_steps_name_is_only_a_name(lab, name):
+    job = lab.launch("mpich4+pmi2", "allreduce", "sleep", 3, options=["--job-name", name])
+    lab.settle(ranks=4)
+    capture = lab.attach(f"{job.id}.0").json
+    assert ([(step["name"], step["tasks"]) for step in capture["job"]["steps"]], capture["gaps"]) == ([(name, 4)], [])

@@ -24,13 +24,25 @@ def test_a_protocol_of_a_later_release_is_read(source, event):
     assert len(analyze(json.dumps(capture))["timeline"]) == 1
 
 
-@pytest.mark.parametrize("form", ["text", "markdown", "json"])
-def test_our_own_report_is_not_the_jobs_words(form):
-    assert "ssh-auth" in brief_of(REFUSED_LOGIN)
+@pytest.mark.parametrize("form", ["text", "markdown", "json", "html", "perfetto", "dot"])
+@pytest.mark.parametrize("case", ["healthy-hydra-verbose", "hwloc-x11-strace", "slurm-pmix-fence-timeout",
+                                  "cray-bootstrap-barrier", "ompi-not-enough-slots"])
+def test_our_own_report_is_not_the_jobs_words(form, case):
     report = trace("analyze", "--format", form, "-", stdin=REFUSED_LOGIN.encode()).stdout.decode()
-    assert "Permission denied" in report
-    symptoms = [message["symptom"] for message in analyze(f"loading modules\n{report}{NO_SLOTS}")["messages"]]
-    assert symptoms == ["slots-exhausted"]
+    assert "ssh" in report
+    assert brief_of(f"loading modules\n{report}{case_text(case)}") == brief_of(case_text(case))
+
+
+@pytest.mark.parametrize("margin", ["[0] ", "12:00:01 ", " "])
+def test_the_line_after_a_report_is_the_jobs(margin):
+    report = trace("analyze", "-", stdin=NO_SLOTS.encode()).stdout.decode()
+    assert brief_of(report + margin + REFUSED_LOGIN) == brief_of(REFUSED_LOGIN)
+
+
+def test_omitted_output_leaves_nothing_of_a_recognised_line():
+    line = b"ssh: connect to host node2 port 22: No route to host patient Okonkwo"
+    done = trace("analyze", "--omit", "output", "--format", "json", "-", stdin=line)
+    assert b"Okonkwo" not in done.stdout and json.loads(done.stdout)["verdict"]["cause"] == "node-unresponsive"
 
 
 @pytest.mark.parametrize("start", ['{"job": 4711, "format": "v2"}\n', '[1, 2]\n', '{"a": 1}\n{"b": 2}\n',

@@ -187,3 +187,8 @@ def test_connections_without_a_token_are_dropped_and_keep_no_rank_out(host, toy)
                         STRANGERS, 40, *AS_RANK, *toy, "live"])
     assert outcome.stdout.endswith("dropped b''\n")
     assert json.loads((host.home / "out.json").read_text())["verdict"]["state"] == "started"
+
+
+@pytest.mark.parametrize("command", ["seq 20000", "sh -c 'sleep 1; echo result'"])
+def test_output_that_a_reader_leaves_behind_is_no_success(host, command):
+    assert host.run(f"{host.product} run -- {command} | sleep 0.5; echo ${{PIPESTATUS[0]}}").stdout == "141\n"

@@ -110,6 +110,17 @@ TEST(Backtracer, NeverStopsAThreadWhoseCallWouldNotice) {
   }
 }
 
+TEST(Backtracer, ShowsNoCallerThatHasReturned) {
+  Tracee tracee{"stale"};
+  EXPECT_THAT(names_in(tracee.trace()), Not(has("tracee::returned_long_ago")));
+}
+
+TEST(Backtracer, DoesNotCutShortATransferThatLooksLikeARunningThread) {
+  Tracee tracee{"transfer"};
+  for (int look = 0; look < 100 && tracee.state() != 'Z'; ++look) tracee.trace();
+  EXPECT_NE(tracee.state(), 'Z');
+}
+
 TEST(SeizedThread, RestartsAWaitThatItsStopHasEnded) {
   Tracee tracee{"epoll"};
   ASSERT_TRUE((*SeizedThread::interrupt(main_thread_of(tracee.pid()))).wait(Deadline::after(20)));

@@ -63,6 +63,38 @@ void announce() { static_cast<void>(!::write(STDOUT_FILENO, "\n", 1)); }
   ::_exit(::pipe(ends.data()) == 0 && ::write(ends[1], bytes, size) > 0 ? 1 : 2);
 }
 
+[[gnu::noinline]] void wait_with_array(int poller, int timeout, std::size_t size) {
+  auto* const events = static_cast<epoll_event*>(alloca(size * sizeof(epoll_event)));
+  if (::epoll_wait(poller, events, 1, timeout) < 0) ::_exit(1);
+}
+
+[[gnu::noinline]] void returned_long_ago(int poller, int depth) {
+  void* volatile room = alloca(64);
+  depth > 0 && room != nullptr ? returned_long_ago(poller, depth - 1) : wait_with_array(poller, 0, 1);
+}
+
+[[gnu::noinline]] void await_above_old_frames() {
+  const int poller = ::epoll_create(1);
+  announce();
+  returned_long_ago(poller, 5);
+  wait_with_array(poller, -1, 1000);
+}
+
+// It sleeps and wakes hundreds of times in each write.
+[[gnu::noinline]] void transfer() {
+  static std::array<char, std::size_t{32} << 20> bytes;
+  std::array<int, 2> ends{};
+  if (::pipe(ends.data()) != 0) return;
+  if (::fork() == 0) {
+    while (::read(ends[0], bytes.data(), bytes.size()) > 0) continue;
+    ::_exit(0);
+  }
+  for (int round = 0; ::write(ends[1], bytes.data(), bytes.size()) == std::ssize(bytes); ++round) {
+    if (round == 1) announce();
+  }
+  ::_exit(1);
+}
+
 // A signal that it handles must still end its wait, and one that it ignores must not.
 [[gnu::noinline]] void echo_interruptions() {
   std::signal(SIGUSR1, [](int) {});
@@ -83,6 +115,8 @@ int main(int count, char** arguments) {
   tracee::litter(20);
   if (is("epoll")) tracee::await_events(100 + count);
   if (is("write")) tracee::write_to_full_pipe(100'000 + count);
+  if (is("stale")) tracee::await_above_old_frames();
+  if (is("transfer")) tracee::transfer();
   if (is("interruptions")) tracee::echo_interruptions();
   if (is("vdso")) tracee::spin_in_vdso();
   if (is("vfork")) tracee::await_vfork();

@@ -111,12 +111,13 @@ Result<std::vector<StepRecord>> show_steps(std::string_view job, Deadline deadli
   std::vector<StepRecord> steps;
   for (const std::string& line : step_records(text.value_or(""))) {
     const std::string id = value_in(line, "StepId");
-    const std::string client = value_in(line, "SrunHost:Pid");
+    const std::string client =
+        value_in(line.substr(std::min(line.rfind(" SrunHost:Pid="), line.size())), "SrunHost:Pid");
     const std::string_view number = split_once(split_once(id, ".").second, "+").first;
     StepRecord record{.job = std::string{split_once(id, ".").first},
                       .number = std::string{number},
                       .user = parse_number<std::uint32_t>(value_in(line, "UserId")).value_or(0),
-                      .step = {.name = value_in(line, "Name"),
+                      .step = {.name = std::string{split_once(split_once(line, " Name=").second, " Network=").first},
                                .hosts = expand_host_list(value_in(line, "NodeList")).value_or({}),
                                .tasks = parse_number<std::int32_t>(value_in(line, "Tasks"))},
                       .srun = {std::string{split_once(client, ":").first},
