@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/within.h"
+#include "pmi-sniffer/recorder/format.h"
 
 namespace wireup {
 namespace {
@@ -53,6 +54,19 @@ std::vector<Batch> plan(const std::vector<Observation>& observations, bool may_s
 // The kernel refuses a process that has begun to exit, which has no memory left.
 bool is_leaving(std::string_view status) { return proc::field(status, "VmSize").empty(); }
 
+// Under scope 1 a process can waive the protection. Some MPI libraries do so in MPI_Init, and the recorder at once.
+std::string what_yama_hides(const Observation& seen, int scope) {
+  const std::string_view lift = scope < 3 ? "ask an administrator for `sysctl kernel.yama.ptrace_scope=0`"
+                                          : "only a reboot with a lower setting can lift that";
+  const std::string_view whose =
+      scope > 1        ? "no process shows its stack, its open call or its MPI state"
+      : seen.is_rank() ? "a rank shows its stack, open call and MPI state only if its MPI library permits it"
+                       : "the launcher and its proxies show no stack or open call";
+  const bool can_be_recorded = scope == 1 && seen.is_rank() && seen.process().variable(WIREUP_RECORD_VARIABLE).empty();
+  return fmt::format("Yama refuses ptrace (kernel.yama.ptrace_scope is {}), so {}; {}{}", scope, whose,
+                     can_be_recorded ? "to see all ranks, start the job with `wireup-trace run`, or " : "", lift);
+}
+
 std::string why_refused(const Observation& seen, std::string_view status) {
   if (const auto tracer = parse_number<int>(proc::field(status, "TracerPid")); tracer > 0) {
     return "a debugger or another tool traces the process already, so its stack may be cut short; end that tool for a "
@@ -70,12 +84,7 @@ std::string why_refused(const Observation& seen, std::string_view status) {
            "and descriptors are hidden; run it as a plain program, or have it call prctl(PR_SET_DUMPABLE, 1)";
   }
   const auto scope = parse_number<int>(trim(read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("")));
-  if (scope > 0) {
-    return fmt::format(
-        "Yama refuses ptrace (kernel.yama.ptrace_scope is {}), so there are no stacks; {}ask an administrator to set "
-        "it to 0",
-        *scope, scope == 1 ? "start the job with `wireup-trace run`, or " : "");
-  }
+  if (scope > 0) return what_yama_hides(seen, *scope);
   if (proc::field(read_file("/proc/self/status").value_or(""), "Seccomp") == "2") {
     return "a seccomp filter around the agent refuses ptrace, as containers' do, so there are no stacks; allow ptrace "
            "and process_vm_readv (docker: --cap-add SYS_PTRACE), or attach from outside";

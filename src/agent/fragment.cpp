@@ -52,7 +52,8 @@ class FragmentBuilder {
                     .started = proc::unix_time_of(stat.start_ticks),
                     .exit = exit_of(stat),
                     .tracer = seen.tracer,
-                    .sockets = own_sockets(seen, parent)};
+                    .sockets = own_sockets(seen, parent),
+                    .queue_pairs = seen.queue_pairs};
     note_cuts(seen, process);
     if (member.identity) process.rank = member.identity->rank;
     if (seen.launch != LaunchPart{}) process.launch = launch_parts_.add(capture_.launch_parts, seen.launch);

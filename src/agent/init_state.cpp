@@ -1,6 +1,9 @@
 #include "agent/init_state.h"
 
+#include <set>
+
 #include "base/text.h"
+#include "model/libraries.h"
 #include "tracer/architecture.h"
 #include "tracer/memory.h"
 
@@ -15,14 +18,36 @@ std::optional<std::int32_t> read_variable(const ProcessImage& image, const Loade
   return address ? read_value<std::int32_t>(image.pid(), *address) : std::nullopt;
 }
 
-// MPICH does not export its state, so in a stripped library it is the variable that MPI_Initialized looks at first.
-std::optional<std::int32_t> read_what_initialized_reads(const ProcessImage& image, const LoadedModule& library) {
-  const auto function = library.module->find_symbol("PMPI_Initialized");
-  if (!function) return std::nullopt;
-  const std::string_view code = library.module->bytes_at(function->start).substr(0, function->size);
-  const auto targets = arch::referenced_addresses(code, function->start);
-  if (targets.empty()) return std::nullopt;
-  const Address address{library.bias + targets.front()};
+// A function, and the helpers that it calls which are small enough to do no more than read a variable.
+std::vector<Module::Range> with_accessors(const Module& library, std::string_view name) {
+  constexpr std::uint64_t kLongestAccessor = 64;  // bytes
+  const auto function = library.find_symbol(name);
+  if (!function) return {};
+  std::vector<Module::Range> functions{*function};
+  for (const std::uint64_t target : arch::called_addresses(library.code_of(*function), function->start)) {
+    const auto called = library.function_at(target);
+    if (called && called->start == target && called->size <= kLongestAccessor) functions.push_back(*called);
+  }
+  return functions;
+}
+
+// Since 3.4, MPICH's state is 0 before MPI_Init has finished, then 1, and 2 after MPI_Finalize. A stripped library does
+// not name it. It is taken to be the one variable that MPI_Finalized tests for 2 and that MPI_Initialized reads too.
+std::optional<std::int32_t> read_unnamed_state(const ProcessImage& image, const LoadedModule& library) {
+  const Module& module = *library.module;
+  std::set<std::uint64_t> read;
+  for (const Module::Range function : with_accessors(module, "PMPI_Initialized")) {
+    for (const auto variable : arch::referenced_addresses(module.code_of(function), function.start))
+      read.insert(variable);
+  }
+  std::set<std::uint64_t> fitting;
+  for (const Module::Range function : with_accessors(module, "PMPI_Finalized")) {
+    for (const auto variable : arch::variables_tested_for(module.code_of(function), function.start, 2)) {
+      if (read.contains(variable)) fitting.insert(variable);
+    }
+  }
+  if (fitting.size() != 1) return std::nullopt;
+  const Address address{library.bias + *fitting.begin()};
   const proc::Mapping* mapping = proc::find_mapping(image.mappings(), address);
   return mapping != nullptr && mapping->writable ? read_value<std::int32_t>(image.pid(), address) : std::nullopt;
 }
@@ -37,16 +62,14 @@ InitState of_three_steps(std::int32_t state) {
 InitState read_from_library(const ProcessImage& image, const LoadedModule& library, const Program& program) {
   if (const auto state = read_variable(image, library, "ompi_mpi_state")) return of_three_steps(*state);
   auto state = read_variable(image, library, "MPIR_world_model_state");
-  const auto major = parse_number<int>(split_once(program.mpi_version, ".").first);
-  if (!state && program.mpi_family == MpiFamily::mpich && major >= 4)
-    state = read_what_initialized_reads(image, library);
+  if (!state && program.mpi_family != MpiFamily::open_mpi) state = read_unnamed_state(image, library);
   if (state && *state >= 1 && *state <= 2) return InitState::finished;
   if (state == 0)
     return read_variable(image, library, "PMI_initialized").value_or(0) != 0 ? InitState::inside
                                                                              : InitState::not_finished;
   // Up to MPICH 3.3, on which MVAPICH2 builds, the state is the first field of this structure.
   const bool is_old = (program.mpi_family == MpiFamily::mpich && matches_any(program.mpi_version, "3.1* 3.2* 3.3*")) ||
-                      (program.mpi_family == MpiFamily::mvapich && major == 2);
+                      (program.mpi_family == MpiFamily::mvapich && program.mpi_version.starts_with("2."));
   if (is_old) state = read_variable(image, library, "MPIR_Process");
   return is_old && state ? of_three_steps(*state) : InitState::unknown;
 }
@@ -56,9 +79,18 @@ InitState read_from_library(const ProcessImage& image, const LoadedModule& libra
 InitState read_init_state(const Observation& seen) {
   if (seen.program.mpi_loaded == false) return seen.waits_on_pmi() ? InitState::unknown : InitState::not_called;
   if (seen.image) {
-    auto library = seen.image->find_module("libmpi.so* libmpich.so* libmpi_cray.so* libmpi_gnu*.so* libmpi_intel.so*");
-    if (!library) library = seen.image->module_at_path(seen.program.executable);
-    return library ? read_from_library(*seen.image, *library, seen.program) : InitState::unknown;
+    // Which of an MPI's libraries holds its state differs between makers and releases.
+    std::vector<std::string_view> paths;
+    for (const Library& library : seen.program.libraries) {
+      if (kind_of_library(base_name(library.path)) == LibraryKind::mpi) paths.push_back(library.path);
+    }
+    if (paths.empty()) paths.push_back(seen.program.executable);
+    for (const std::string_view path : paths) {
+      const auto library = seen.image->module_at_path(path);
+      const InitState state = library ? read_from_library(*seen.image, *library, seen.program) : InitState::unknown;
+      if (state != InitState::unknown) return state;
+    }
+    return InitState::unknown;
   }
   // With its memory closed to us, a process that has written next to nothing has not greeted its server.
   const bool is_silent = seen.channel && seen.channel->kind == ChannelKind::descriptor && seen.bytes_written &&

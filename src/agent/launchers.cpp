@@ -16,8 +16,8 @@ constexpr auto kPrograms = std::to_array<ProgramRow>({
     {"hydra_bstrap_pr* pmi_proxy", {Part::proxy, LauncherKind::intel_hydra}},
     {"orterun* mpirun.openmpi mpiexec.openmpi", {Part::launcher, LauncherKind::orte}},
     {"orted", {Part::proxy, LauncherKind::orte}},
-    {"prterun prte", {Part::launcher, LauncherKind::prrte}},
-    {"prted", {Part::proxy, LauncherKind::prrte}},
+    {"prterun prte ompi-prterun ompi-prte", {Part::launcher, LauncherKind::prrte}},
+    {"prted ompi-prted", {Part::proxy, LauncherKind::prrte}},
     {"srun", {Part::launcher, LauncherKind::srun}},
     {"slurmstepd", {Part::step_daemon, LauncherKind::srun}},
     {"mpirun_rsh", {Part::launcher, LauncherKind::mpirun_rsh}},
@@ -25,7 +25,7 @@ constexpr auto kPrograms = std::to_array<ProgramRow>({
     {"palsd", {Part::proxy, LauncherKind::pals}},
     {"flux-broker*", {Part::launcher, LauncherKind::flux}},
     {"flux-shell", {Part::proxy, LauncherKind::flux}},
-    {"mpiexec mpirun", {Part::launcher, LauncherKind::unknown}},
+    {"mpiexec mpirun aprun", {Part::launcher, LauncherKind::unknown}},
     {"ssh rsh rsh-* qrsh blaunch pbs_tmrsh", {Part::remote_shell}},
 });
 

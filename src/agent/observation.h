@@ -27,6 +27,7 @@ struct Observation {
   std::optional<proc::Descriptors> descriptors;
   std::vector<ThreadObservation> threads;  // the main thread first
   std::vector<Socket> sockets;
+  std::vector<QueuePairs> queue_pairs;
   std::optional<Pid> tracer;
   std::optional<std::uint64_t> bytes_read;
   std::optional<std::uint64_t> bytes_written;

@@ -51,8 +51,9 @@ struct Selector {
   std::vector<JobMark> marks;
   std::vector<std::string> steps;  // Slurm's, whose step daemons count even before they have a task
   std::vector<LauncherPlace> launchers;
-  std::vector<Endpoint> endpoints;  // where the launcher and the inner proxies of a tree take calls
-  WIREUP_FIELDS(owner, group, marks, steps, launchers, endpoints)
+  std::vector<Endpoint> endpoints;            // where the launcher and the inner proxies of a tree take calls
+  std::vector<std::uint16_t> launcher_ports;  // on which a launcher listens whose place is not known
+  WIREUP_FIELDS(owner, group, marks, steps, launchers, endpoints, launcher_ports)
   bool operator==(const Selector&) const = default;
 
   Account account() const { return {owner, group}; }

@@ -41,7 +41,7 @@ void add_recorded_history(const std::vector<Observation>& observations, Capture&
   std::vector<Event> history;
   std::set<Gap> gaps;
   for (std::size_t i = 0; i < observations.size(); ++i) {
-    const Process& rank = fragment.processes.at(i);
+    Process& rank = fragment.processes.at(i);
     const auto fd = rank.world && rank.rank ? record_descriptor(observations[i]) : std::nullopt;
     if (!fd) continue;
     // A history is taken whole or not at all: in a part of one, a key would seem never to have been put.
@@ -60,6 +60,8 @@ void add_recorded_history(const std::vector<Observation>& observations, Capture&
       continue;
     }
     std::vector<Event> events = record->events(unix_time() - record->process().last_entry > kSilence);
+    InitState& init = rank.states.back().init;
+    if (init == InitState::unknown) init = wire::init_state_of(record->process(), events);
     if (events.empty()) continue;
     recorded[rank.world->index].insert(*rank.rank);
     events.push_back({.time = rank.started, .command = std::string{milestone::kStarted}, .origin = Origin::captured});

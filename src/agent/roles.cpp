@@ -6,6 +6,7 @@
 
 #include "agent/command_lines.h"
 #include "agent/protocol.h"
+#include "base/text.h"
 
 namespace wireup {
 namespace {
@@ -25,6 +26,13 @@ void name_hydra_world(const Resident& proxy, const Resident& rank, RankIdentity&
   if (is_in_unknown_group)
     identity.world_name = fmt::format("{} spawn of {}{}", first, identity.world_size.value_or(0), kOrdinalMark);
   if (is_spawned || is_in_unknown_group) identity.parent_world = first;
+}
+
+// Its slurmstepd is root's, and so out of sight where /proc is mounted with hidepid.
+bool is_srun_task(const Resident& process) {
+  constexpr std::uint32_t kFirstSpecialStep = 0xfffffff0;  // such as the batch script's
+  return parse_number<Pid>(process.variable("SLURM_TASK_PID")) == process.pid &&
+         parse_number<std::uint32_t>(process.variable("SLURM_STEP_ID")).value_or(kFirstSpecialStep) < kFirstSpecialStep;
 }
 
 class Casting {
@@ -83,7 +91,9 @@ class Casting {
   static std::optional<RankIdentity> identity_of(const Member& member) {
     const Resident& process = *member.process;
     if (!process.environment || (member.server && !serves_ranks(*member.server))) return std::nullopt;
-    const LauncherKind kind = member.server ? member.server->known.kind : LauncherKind::unknown;
+    const LauncherKind kind = member.server           ? member.server->known.kind
+                              : is_srun_task(process) ? LauncherKind::srun
+                                                      : LauncherKind::unknown;
     auto identity = identify_rank(kind, *process.environment);
     if (identity && (kind == LauncherKind::hydra || kind == LauncherKind::intel_hydra))
       name_hydra_world(*member.server, process, *identity);

@@ -51,8 +51,18 @@ void attribute_stuck_connections(std::vector<Observation>& observations, const C
   }
 }
 
+std::vector<std::string> paths_used_by(const std::vector<Observation>& observations) {
+  std::set<std::string> paths;
+  for (const Observation& seen : observations) {
+    paths.insert({seen.program.executable, seen.program.directory, std::string{seen.process().variable("HOME")}});
+    for (const Library& library : seen.program.libraries) paths.insert(library.path);
+    if (const Wait* wait = seen.main_wait()) paths.insert(wait->path);
+  }
+  return {paths.begin(), paths.end()};
+}
+
 ProbeScope probe_scope(const std::vector<Observation>& observations, std::vector<std::string> names) {
-  ProbeScope scope{.names = std::move(names)};
+  ProbeScope scope{.names = std::move(names), .paths = paths_used_by(observations)};
   Role best = Role::other;
   for (const Observation& seen : observations) {
     const auto& callback = seen.launch.calls_back_to;
@@ -184,6 +194,9 @@ Result<Capture> Sampler::sample(const Request& request) {
   attribute_stuck_connections(observations, census, *tools_.sockets);
   quiet_clock_.date_channels(observations);
   follow_waits(observations, census, request.selector.owner, deadline);
+  auto counters = rdma_watch_.look(observations, time, deadline);
+  if (!counters)
+    gaps_.push_back({GapKind::other, "", "the ranks' RDMA queue pairs could not be read: " + counters.error().message});
 
   // The probes mostly wait, for the resolver and for file systems, so they run beside the backtraces.
   Host host;
@@ -202,6 +215,7 @@ Result<Capture> Sampler::sample(const Request& request) {
   fragment.output = std::move(output.lines);
   if (probes.valid()) probes.get();
 
+  host.port_counters = std::move(counters).value_or({});
   fragment.hosts.front() = std::move(host);
   for (const auto& gaps : {gaps_, stack_gaps, probe_gaps, output.gaps})
     fragment.gaps.insert(fragment.gaps.end(), gaps.begin(), gaps.end());

@@ -4,6 +4,7 @@
 
 #include "agent/channel.h"
 #include "agent/inspection.h"
+#include "agent/rdma_watch.h"
 #include "agent/selection.h"
 #include "agent/traffic.h"
 #include "tracer/backtracer.h"
@@ -25,6 +26,7 @@ class Sampler {
   InspectionTools tools_{.modules = std::make_shared<ModuleCache>(), .software = std::make_shared<SoftwareProbe>()};
   std::shared_ptr<Backtracer> backtracer_ = std::make_shared<Backtracer>();
   QuietClock quiet_clock_;
+  RdmaWatch rdma_watch_;
   TrafficLog traffic_;
   ProcessIdentities selected_;
   std::vector<Observation> spent_;  // Freeing them takes a while that the reply need not wait for.

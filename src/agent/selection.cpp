@@ -64,8 +64,16 @@ class Matcher {
     if (const auto number = parse_number<std::uint16_t>(process.variable("MPISPAWN_CHECKIN_PORT")))
       callbacks.push_back({std::string{process.variable("MPISPAWN_MPIRUN_HOST")}, *number});
     // Intel's proxy has nothing on its command line: it inherits the connection.
-    if (callbacks.empty() && process.known.part == Part::proxy) callbacks = peers_of(process);
+    if (callbacks.empty() && process.known.part == Part::proxy)
+      std::ranges::transform(sockets_of(process), std::back_inserter(callbacks), &Socket::peer);
     return std::ranges::any_of(callbacks, [this](const Endpoint& each) { return is_jobs(each); });
+  }
+
+  bool takes_calls(const Resident& process) const {
+    if (selector_.launcher_ports.empty() || process.known.part != Part::launcher) return false;
+    return std::ranges::any_of(sockets_of(process), [this](const Socket& socket) {
+      return socket.state == SocketState::listen && std::ranges::count(selector_.launcher_ports, socket.local.port) > 0;
+    });
   }
 
  private:
@@ -75,13 +83,13 @@ class Matcher {
     });
   }
 
-  std::vector<Endpoint> peers_of(const Resident& process) const {
-    std::vector<Endpoint> peers;
+  std::vector<Socket> sockets_of(const Resident& process) const {
+    std::vector<Socket> own;
     for (const auto& [fd, target] : proc::read_descriptors(process.pid).value_or({})) {
       const auto socket = sockets_.inet.find(proc::inode_of(target, "socket").value_or(0));
-      if (socket != sockets_.inet.end()) peers.push_back(socket->second.socket.peer);
+      if (socket != sockets_.inet.end()) own.push_back(socket->second.socket);
     }
-    return peers;
+    return own;
   }
 
   const Selector& selector_;
@@ -117,7 +125,7 @@ std::vector<ResidentPtr> select_processes(const Census& census, const SocketTabl
     const bool is_named = matcher.is_named_launcher(*process);
     const bool is_root = (is_named && !process->known.is_server()) || before.contains(process->identity());
     if (!is_root && !is_named && !matcher.is_marked(*process) && !matcher.is_step_daemon(*process) &&
-        !matcher.calls_back(*process))
+        !matcher.calls_back(*process) && !matcher.takes_calls(*process))
       continue;
     for (const ResidentPtr& member : census.family_of(is_root ? process : root_for(census, process))) {
       if (!ours.contains(member->pid)) chosen.insert(member->pid);

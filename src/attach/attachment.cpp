@@ -2,7 +2,6 @@
 
 #include "attach/host_requests.h"
 #include "attach/leads.h"
-#include "attach/schedulers/slurm.h"
 
 namespace wireup {
 namespace {
@@ -65,24 +64,35 @@ void Attachment::ask(const std::vector<std::string>& hosts, const SampleOptions&
 }
 
 // Slurm is asked once about each srun, and never polled.
-void Attachment::adopt_new_steps(const std::vector<LauncherPlace>& sruns, Deadline deadline) {
-  if (!add_new(known_sruns_, sruns)) return;
-  const auto adopted = slurm::adopt_steps(sruns, target_, deadline.or_within(deadline.remaining() / 3));
-  if (!adopted)
-    add_new(target_.gaps,
-            {Gap{GapKind::scheduler_silent, "", "the hosts of an srun are not known: " + adopted.error().message}});
-  capture().job.steps = target_.job.steps;
+void Attachment::adopt_new_steps(const std::vector<slurm::Srun>& sruns, Deadline deadline) {
+  const Deadline end = deadline.or_within(deadline.remaining() / 3);
+  for (const slurm::Srun& srun : sruns) {
+    if (!add_new(known_sruns_, {srun.place})) continue;
+    const auto adopted = slurm::adopt_step(srun, target_, end);
+    if (!adopted.value_or(false)) sruns_without_step_.push_back(srun.place);
+    if (!adopted)
+      add_new(target_.gaps,
+              {Gap{GapKind::scheduler_silent, "", "the hosts of an srun are not known: " + adopted.error().message}});
+    capture().job.steps = target_.job.steps;
+    capture().job.suspended = target_.job.suspended;
+  }
 }
 
 void Attachment::follow_leads(const SampleOptions& how, Deadline deadline, bool may_guess_hosts) {
   const Leads leads = find_leads(*merger_);
   const Selector before = target_.selector;
   adopt_new_steps(leads.sruns, deadline);
+  const bool lacks_step = std::ranges::any_of(
+      leads.sruns, [this](const slurm::Srun& srun) { return std::ranges::count(sruns_without_step_, srun.place) > 0; });
+  may_lack_hosts_ = lacks_step && !leads.is_whole && target_.job.scheduler.empty();
   add_new(target_.selector.endpoints, leads.endpoints);
+  const bool seeks_launcher = !before.steps.empty() && add_new(target_.selector.launcher_ports, leads.launcher_ports);
   add_new(names_, leads.names);
   // A proxy that has not got as far as its ranks is known only by whom it calls, which its agent was not yet told.
   std::vector<std::string> again;
-  if (target_.selector != before && !leads.is_whole) {
+  if (seeks_launcher) {
+    again = fleet_->host_names();
+  } else if (target_.selector != before && !leads.is_whole) {
     std::ranges::copy_if(fleet_->host_names(), std::back_inserter(again), [&](const std::string& host) {
       const bool has_launcher = std::ranges::count(before.launchers, host, &LauncherPlace::host) > 0 &&
                                 before.marks == target_.selector.marks;
@@ -92,7 +102,8 @@ void Attachment::follow_leads(const SampleOptions& how, Deadline deadline, bool 
   target_.hosts.insert(target_.hosts.end(), leads.hosts.begin(), leads.hosts.end());
   std::vector<std::string> added = enlist_hosts();
   if (added.empty() && may_guess_hosts && !leads.is_whole) {
-    target_.hosts = leads.possible_hosts;
+    target_.hosts = leads.listed_hosts;
+    if (leads.sruns.empty() || may_lack_hosts_) add_new(target_.hosts, leads.callers);
     added = enlist_hosts();
   }
   ask(added, how, deadline);
@@ -114,7 +125,13 @@ void Attachment::sample(const SampleOptions& how) {
   if (fleet_->is_interrupted() && capture().samples.size() > 1) {
     merger_->drop_sample(capture().samples.size() - 1);
   } else {
-    merger_->end_sample(fleet_->describe(), target_.gaps);
+    std::vector<Gap> gaps = target_.gaps;
+    if (may_lack_hosts_ && gaps.empty() && !capture().worlds.rows.empty()) {
+      gaps.push_back({GapKind::scheduler_silent, "",
+                      "Slurm shows no step for the job's srun, so the job may have more hosts; attach by the job's id, "
+                      "or name them with --hosts"});
+    }
+    merger_->end_sample(fleet_->describe(), std::move(gaps));
     if (!capture().job.ended) check_paths(*fleet_, capture(), deadline);
   }
 }

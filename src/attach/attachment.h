@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "attach/options.h"
+#include "attach/schedulers/slurm.h"
 #include "attach/target.h"
 
 namespace wireup {
@@ -43,7 +44,7 @@ class Attachment {
  private:
   void ask(const std::vector<std::string>& hosts, const SampleOptions& how, Deadline deadline, bool must_probe = false);
   std::vector<std::string> enlist_hosts();
-  void adopt_new_steps(const std::vector<LauncherPlace>& sruns, Deadline deadline);
+  void adopt_new_steps(const std::vector<slurm::Srun>& sruns, Deadline deadline);
   void follow_leads(const SampleOptions& how, Deadline deadline, bool may_guess_hosts);
 
   Target target_;
@@ -52,6 +53,8 @@ class Attachment {
   std::unique_ptr<Fleet> fleet_;
   std::vector<std::string> names_;
   std::vector<LauncherPlace> known_sruns_;
+  std::vector<LauncherPlace> sruns_without_step_;
+  bool may_lack_hosts_ = false;  // One of those still runs, and not all ranks have been seen.
 };
 
 }  // namespace wireup

@@ -71,12 +71,35 @@ std::vector<std::string> unknown_peers(Merger& merger, const std::set<std::strin
   return peers;
 }
 
+// An srun that starts proxies has its mpiexec's variables, which are the ones that are kept.
+slurm::Srun srun_of(const Capture& capture, const Process& srun) {
+  const bool starts_proxies = srun.relation == Relation::step_client;
+  const auto launcher = std::ranges::find_if(capture.processes, [&](const Process& other) {
+    return other.pid == (starts_proxies ? srun.parent : srun.pid) && other.host == srun.host;
+  });
+  const auto& variables = capture.program_of(launcher != capture.processes.end() ? *launcher : srun).environment;
+  const auto job = variables.find("SLURM_JOB_ID");
+  return {.place = {srun.host, srun.pid.value_or(Pid{})},
+          .job = job != variables.end() ? job->second : "",
+          .hosts = capture.launch_of(srun).target_hosts,
+          .starts_proxies = starts_proxies};
+}
+
+// An ssh that a rank or a script runs for its own ends leads to no part of the job.
+bool starts_part_of_job(const Capture& capture, const Process& process) {
+  const auto passes_port = [](const std::string& word) { return contains(word, "PMI_PORT"); };
+  return process.relation == Relation::remote_shell &&
+         (capture.launch_of(process).calls_back_to ||
+          (process.rank && std::ranges::any_of(capture.program_of(process).command, passes_port)));
+}
+
 }  // namespace
 
 Leads find_leads(Merger& merger) {
   const Capture& capture = merger.capture();
   Leads leads{.is_whole = has_all_ranks(capture)};
   std::set<Endpoint> endpoints;
+  std::set<std::uint16_t> launcher_ports;
   std::set<std::string> names;
   std::set<std::string_view> hosts;
   std::set<std::string_view> hosts_with_shell;
@@ -88,15 +111,10 @@ Leads find_leads(Merger& merger) {
     hosts.insert(process.host);
     const LaunchPart& part = capture.launch_of(process);
     const bool is_srun = capture.program_of(process).name == "srun";
-    if (is_srun && process.pid) leads.sruns.push_back({process.host, *process.pid});
-    if (process.role == Role::launcher && !is_srun) launchers.push_back(&process);
+    if (is_srun && process.pid) leads.sruns.push_back(srun_of(capture, process));
+    if (process.role == Role::launcher) launchers.push_back(&process);
     if (process.role == Role::proxy) proxies.push_back(&process);
-    // An ssh that a rank or a script runs for its own ends leads to no part of the job.
-    const bool starts_part =
-        part.calls_back_to ||
-        (process.rank && std::ranges::any_of(capture.program_of(process).command,
-                                             [](const std::string& word) { return contains(word, "PMI_PORT"); }));
-    if (process.relation != Relation::remote_shell || !starts_part) continue;
+    if (!starts_part_of_job(capture, process)) continue;
     hosts_with_shell.insert(process.host);
     leads.hosts.insert(leads.hosts.end(), part.target_hosts.begin(), part.target_hosts.end());
     if (!part.calls_back_to || part.calls_back_to->host.starts_with("127.") || part.calls_back_to->host == "localhost")
@@ -105,17 +123,21 @@ Leads find_leads(Merger& merger) {
     if (!is_numeric_address(part.calls_back_to->host)) names.insert(part.calls_back_to->host);
   }
   for (const Process* launcher : launchers) {
+    if (capture.program_of(*launcher).name == "srun") continue;
     add_endpoints(*launcher, merger.facts_of(launcher->host), endpoints);
     const auto& listed = capture.launch_of(*launcher).target_hosts;
-    leads.possible_hosts.insert(leads.possible_hosts.end(), listed.begin(), listed.end());
+    leads.listed_hosts.insert(leads.listed_hosts.end(), listed.begin(), listed.end());
     if (!is_numeric_address(launcher->host)) names.insert(launcher->host);
   }
   for (const Process* proxy : proxies) {
     hosts_with_proxy.insert(proxy->host);
+    if (const auto& callback = capture.launch_of(*proxy).calls_back_to; callback && launchers.empty())
+      launcher_ports.insert(callback->port);
     if (hosts_with_shell.contains(proxy->host)) add_endpoints(*proxy, merger.facts_of(proxy->host), endpoints);
   }
-  if (!leads.is_whole && leads.possible_hosts.empty() && leads.sruns.empty() && leads.hosts.empty())
-    leads.possible_hosts = unknown_peers(merger, hosts, launchers);
+  if (!leads.is_whole && leads.listed_hosts.empty() && leads.hosts.empty())
+    leads.callers = unknown_peers(merger, hosts, launchers);
+  leads.launcher_ports = {launcher_ports.begin(), launcher_ports.end()};
   leads.endpoints = {endpoints.begin(), endpoints.end()};
   leads.names = {names.begin(), names.end()};
   leads.hosts_with_proxy = {hosts_with_proxy.begin(), hosts_with_proxy.end()};

@@ -2,16 +2,19 @@
 #pragma once
 
 #include "attach/merger.h"
+#include "attach/schedulers/slurm.h"
 
 namespace wireup {
 
 struct Leads {
   std::vector<std::string> hosts;  // where a remote shell has gone
-  // From host lists and sockets. These may name more hosts than the job uses, or one host in another way.
-  std::vector<std::string> possible_hosts;
+  // These may name more hosts than the job uses, or one host in another way.
+  std::vector<std::string> listed_hosts;  // in a launcher's options or host file
+  std::vector<std::string> callers;       // the addresses of its connections, where nothing better is known
   std::vector<Endpoint> endpoints;
-  std::vector<std::string> names;  // that proxies must resolve
-  std::vector<LauncherPlace> sruns;
+  std::vector<std::uint16_t> launcher_ports;  // that proxies call, as long as no launcher has been seen
+  std::vector<std::string> names;             // that proxies must resolve
+  std::vector<slurm::Srun> sruns;
   std::vector<std::string> hosts_with_proxy;  // sorted
   bool is_whole = false;                      // Every rank of every world has been seen.
 };

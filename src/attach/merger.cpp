@@ -25,6 +25,7 @@ void shift_times(Capture& capture, Seconds by) {
     shift(process.started);
     if (process.exit) shift(process.exit->time);
     if (process.channel) shift(process.channel->quiet_since);
+    for (QueuePairs& group : process.queue_pairs) shift(group.since);
   }
   for (Event& event : capture.timeline) {
     shift(event.time);
@@ -57,6 +58,7 @@ void continue_history(Process& earlier, Process now, std::size_t samples) {
     earlier.states = std::move(now.states);
     earlier.threads = std::move(now.threads);
     earlier.sockets.clear();
+    earlier.queue_pairs.clear();
   } else {
     earlier = std::move(now);
   }
@@ -160,12 +162,14 @@ void Merger::add(Fleet::Answer answer) {
 
   const auto probe_gaps =
       std::ranges::stable_partition(fragment.gaps, [](const Gap& gap) { return gap.kind != GapKind::probe_failed; });
+  std::vector<PortCounter> counters = std::move(fragment.hosts.front().port_counters);
   if (fragment.hosts.front().identity) {
     record.facts = std::move(fragment.hosts.front());
     record.probe_gaps.assign(probe_gaps.begin(), probe_gaps.end());
   }
   fragment.gaps.erase(probe_gaps.begin(), probe_gaps.end());
   record.facts.clock_offset = offset;
+  record.facts.port_counters = std::move(counters);
 
   const Seconds shift = -offset - capture_.started_at.value_or(0);
   shift_times(fragment, shift);

@@ -1,13 +1,16 @@
 #include <set>
 
 #include "attach/host_requests.h"
+#include "attach/schedulers/flux.h"
 #include "attach/schedulers/scheduler.h"
 #include "base/child_process.h"
 #include "base/proc.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/sampling.h"
 #include "diagnosis/diagnose.h"
+#include "diagnosis/ports.h"
 
 namespace wireup::cli {
 namespace {
@@ -28,10 +31,19 @@ void keep_allocated_hosts(Target& target) {
     std::erase_if(target.hosts, [&](const std::string& host) { return !allocated.contains(host); });
 }
 
+Result<Target> hosts_without_job(Deadline deadline) {
+  if (!flux::is_in_own_instance()) return target_of_hosts({});
+  const auto hosts = flux::hosts_of_own_instance(deadline);
+  if (!hosts) return hosts.error();
+  Target target = target_of_hosts(*hosts);
+  target.trusted_hosts = {hosts->begin(), hosts->end()};
+  return target;
+}
+
 Result<Target> hosts_to_probe(const Options& options) {
   const Deadline deadline = Deadline::after(options.attach.timeout);
   const std::string id = options.job.empty() ? own_job_id() : options.job;
-  auto target = id.empty() ? target_of_hosts({}) : find_job(id, deadline);
+  auto target = id.empty() ? hosts_without_job(deadline) : find_job(id, deadline);
   if (!target && (!options.job.empty() || options.hosts.empty())) return target;
   if (!target) target = target_of_hosts({});
   keep_allocated_hosts(*target);
@@ -41,6 +53,10 @@ Result<Target> hosts_to_probe(const Options& options) {
     // The job that matters is the next one, whose launcher will run here and give its proxies this name.
     target->selector = {.owner = target->selector.owner, .group = target->selector.group};
     target->names = {own_host_name()};
+    for (const std::string_view variable : words(kPortSettings)) {
+      const std::string name{variable};
+      if (std::string value = own_variable(name.c_str()); !value.empty()) target->job.settings[name] = std::move(value);
+    }
   }
   return target;
 }

@@ -98,6 +98,7 @@ Analysis::Analysis(const Capture& capture) : capture_{capture}, positions_(captu
   std::ranges::transform(capture.programs.rows, std::back_inserter(has_mpi_linked_in_), has_mpi_linked_in);
   index_hosts();
   read_timeline();
+  check_init_states();
   place_ranks();
   view_worlds();
   place_the_rest();
@@ -124,8 +125,11 @@ void Analysis::index_hosts() {
     if (process.role == Role::proxy && !has_ended(process)) view.proxies.push_back(&process);
     if (process.role == Role::launcher) launchers_.push_back(&process);
   }
-  knows_all_addresses_ =
-      std::ranges::all_of(hosts_, [](const HostView& view) { return view.answered() && view.facts->network; });
+  saw_every_host_ = std::ranges::all_of(hosts_, &HostView::answered) &&
+                    std::ranges::count(capture_.gaps, GapKind::scheduler_silent, &Gap::kind) == 0;
+  knows_all_addresses_ = saw_every_host_ && std::ranges::all_of(hosts_, [](const HostView& view) {
+                           return view.facts->network.has_value();
+                         });
 }
 
 void Analysis::read_timeline() {
@@ -172,6 +176,7 @@ const Socket* Analysis::repeated_connect(const Process& rank) const {
 Position Analysis::rank_position(const Process& rank, std::optional<std::size_t> sample) const {
   RankEvidence evidence{.process = rank, .state = sample ? rank.states[*sample] : rank.state()};
   if (rank.world && rank.rank) evidence.history = history_of(*rank.world, *rank.rank);
+  if (rank.world && has_false_init_state_[rank.world->index]) evidence.state.init = InitState::unknown;
   evidence.among_spawned = has_spawned_;
   evidence.dials_in_vain = repeated_connect(rank) != nullptr;
   if (evidence.state.wait) evidence.wait = &capture_.waits[*evidence.state.wait];
@@ -185,6 +190,20 @@ Position Analysis::rank_position(const Process& rank, std::optional<std::size_t>
     if (reading.call != Call::none) break;
   }
   return position_of_rank(evidence);
+}
+
+// While a barrier of MPI_Init is open, no rank of its world can have finished. If one that waits in it reads as if it
+// had, the variable is not what it was taken for.
+void Analysis::check_init_states() {
+  has_false_init_state_.resize(capture_.worlds.rows.size());
+  for (const Process& rank : capture_.processes) {
+    if (rank.role != Role::rank || !rank.world || !rank.rank || rank.state().init != InitState::finished) continue;
+    const Event* pending = history_of(*rank.world, *rank.rank).pending;
+    const bool is_in_barrier = pending != nullptr ? pending->operation == Operation::barrier
+                                                  : capture_.wait_of(rank).target == WaitTarget::pmi;
+    if (is_in_barrier && matches_any(reading_of(rank).call_name, "MPI_Init MPI_Init_thread"))
+      has_false_init_state_[rank.world->index] = true;
+  }
 }
 
 void Analysis::place_ranks() {
@@ -292,10 +311,9 @@ void Analysis::place_the_rest() {
     if (phase_of(process) <= Phase::launch) started.push_back(&process);
   }
   const bool ranks_exist = std::ranges::any_of(hosts_, [](const HostView& view) { return !view.ranks.empty(); });
-  const bool all_answered = std::ranges::all_of(hosts_, &HostView::answered);
   const auto of_started = earliest_of(*this, started);
   for (const Process* launcher : launchers_) {
-    place(*launcher, of_started || ranks_exist || !all_answered ? of_started : Phase::launch);
+    place(*launcher, of_started || ranks_exist || !saw_every_host_ ? of_started : Phase::launch);
   }
 }
 

@@ -42,6 +42,8 @@ class Analysis {
   const std::vector<WorldView>& worlds() const { return worlds_; }
   const std::vector<HostView>& hosts() const { return hosts_; }
   const HostView* host(std::string_view name) const;  // by name or alias
+  // Whether all answered, and the job is not known to have others.
+  bool saw_every_host() const { return saw_every_host_; }
   // The hosts that have this address on an interface.
   std::vector<const HostView*> owners_of(std::string_view address) const;
   // Whether it is certain that none has, as of a licence server's address.
@@ -54,6 +56,7 @@ class Analysis {
   Position position_of(const Process& process) const { return positions_[index_of(process)]; }
   std::optional<Phase> phase_of(const Process& process) const { return position_of(process).phase; }
   const StackReading& reading_of(const Process& process) const;  // of the main thread's latest stack
+  const StackReading& reading_of(const Process& process, Id<Stack> stack) const;
   History history_of(WorldId world, Rank rank) const;
 
   // Whether every rank of every MPI world was seen past start-up.
@@ -68,11 +71,11 @@ class Analysis {
 
  private:
   std::size_t index_of(const Process& process) const { return &process - capture_.processes.data(); }
-  const StackReading& reading_of(const Process& process, Id<Stack> stack) const;
   Position rank_position(const Process& rank, std::optional<std::size_t> sample) const;
   const Socket* repeated_connect(const Process& rank) const;
   void index_hosts();
   void read_timeline();
+  void check_init_states();
   void place_ranks();
   void view_worlds();
   void place_unrecorded_ranks(WorldView& world) const;
@@ -87,9 +90,11 @@ class Analysis {
   std::unordered_multimap<std::string_view, std::size_t> host_by_address_;
   Processes launchers_;
   bool has_spawned_ = false;
+  bool saw_every_host_ = false;
   bool knows_all_addresses_ = false;
   std::vector<Position> positions_;
   std::vector<std::vector<History>> histories_;  // by world and rank
+  std::vector<bool> has_false_init_state_;       // by world
   std::vector<bool> has_mpi_linked_in_;          // by program
   mutable std::map<std::pair<Id<Stack>, bool>, StackReading> readings_;
   std::optional<Seconds> last_progress_;

@@ -53,7 +53,7 @@ bool Analysis::has_started() const {
     if (world.present.empty() && !std::ranges::all_of(world.processes, is_running)) return false;
     // A rank that is nowhere on hosts that all answered has finished; one on a silent host, or in no line of a
     // log, was not seen.
-    if (!world.unseen.empty() && (hosts_.empty() || !std::ranges::all_of(hosts_, &HostView::answered))) return false;
+    if (!world.unseen.empty() && (hosts_.empty() || !saw_every_host_)) return false;
     any = any || !world.present.empty() || !world.processes.empty();
   }
   return any;

@@ -69,7 +69,8 @@ std::vector<CauseEntry> detail::host_causes() {
        .phases = {Phase::proxy_callback, Phase::connect},
        .meaning = "ssh gets through, but the ports that daemons and ranks listen on do not. The address is right, and "
                   "the connection stays in SYN-SENT or is rejected with `No route to host`. Hydra prints `check for "
-                  "firewalls!` after any failure, so that line proves nothing.",
+                  "firewalls!` after any failure, so that line proves nothing. RoCE needs UDP port 4791 as well: "
+                  "without it, queue pairs stay unconnected.",
        .confirm = "`wireup-trace probe --connect --hosts A,B` tries the path. On the calling host, `ss -tn state "
                   "syn-sent` shows the attempt.",
        .fixes =
@@ -80,10 +81,11 @@ std::vector<CauseEntry> detail::host_causes() {
              "or keep to an open range with `I_MPI_PORT_RANGE=LOW:HIGH`, `FI_TCP_PORT_LOW_RANGE` and "
              "`FI_TCP_PORT_HIGH_RANGE`"},
             {open_mpi_4,
-             "or keep to an open range with `--mca oob_tcp_dynamic_ipv4_ports LOW-HIGH --mca btl_tcp_port_min_v4 LOW`"},
+             "or keep to an open range with `--mca oob_tcp_dynamic_ipv4_ports LOW-HIGH --mca btl_tcp_port_min_v4 LOW "
+             "--mca btl_tcp_port_range_v4 COUNT`"},
             {open_mpi_5,
-             "or keep to an open range with `--prtemca oob_tcp_dynamic_ipv4_ports LOW-HIGH --mca btl_tcp_port_min_v4 "
-             "LOW`"}}},
+             "or keep to an open range with `--prtemca oob_tcp_dynamic_ipv4_ports LOW-HIGH` (from PRRTE 4.1, "
+             "`prte_dynamic_ipv4_ports`) and `--mca btl_tcp_port_min_v4 LOW --mca btl_tcp_port_range_v4 COUNT`"}}},
       {.cause = Cause::gpu_init,
        .headline = "a GPU driver does not answer",
        .phases = {Phase::hardware_discovery},
@@ -159,6 +161,16 @@ std::vector<CauseEntry> detail::host_causes() {
                   "nor anyone else.",
        .confirm = "Try `ssh HOST true` and, under Slurm, `scontrol show node HOST`.",
        .fixes = {{any, "run again without that host (in Slurm, `--exclude=HOST`), and tell its administrators"}}},
+      {.cause = Cause::out_of_memory,
+       .headline = "a process was killed at the job's memory limit",
+       .phases = {Phase::before_init, Phase::shared_memory, Phase::fabric_init},
+       .meaning =
+           "The job's processes on a host needed more memory than the scheduler gave them, and the kernel killed "
+           "one. Files in /dev/shm count too. The other ranks may wait for it for ever.",
+       .confirm =
+           "Under Slurm, `sacct -j JOB -o jobid,state,maxrss,reqmem` shows OUT_OF_MEMORY once the step has ended.",
+       .fixes = {{any, "ask for more memory (in Slurm, `--mem` or `--mem-per-cpu`), or run fewer ranks on each host"},
+                 {any, "if one rank reads all the input, give its host room for that"}}},
       {.cause = Cause::provider_unusable,
        .headline = "the transport that was chosen cannot work on a host",
        .phases = {Phase::fabric_init},

@@ -148,10 +148,28 @@ void locate_last_words(Candidates& candidates) {
   if (place->finding.cause == cause.cause) cause.evidence.push_back(place->finding.summary);
 }
 
-std::vector<std::string> catalogue_help(const Job& job, const Finding& finding) {
+bool has_only_ipv6(const HostView& host) {
+  if (host.facts == nullptr || !host.facts->network) return false;
+  return std::ranges::none_of(host.facts->network->interfaces, [](const Interface& interface) {
+    return std::ranges::any_of(interface.addresses, [](const std::string& address) {
+      return !contains(address, ":") && !is_loopback(address);
+    });
+  });
+}
+
+std::vector<std::string> catalogue_help(const Analysis& analysis, const Finding& finding) {
+  const Job& job = analysis.capture().job;
+  if (finding.cause == Cause::name_resolution && job.launcher == LauncherKind::hydra &&
+      std::ranges::any_of(analysis.hosts(), has_only_ipv6)) {
+    return {
+        "these hosts have only IPv6 addresses, and this mpiexec looks names up for IPv4: launch with `srun`, or "
+        "have the hosts given IPv4 addresses"};
+  }
   // Before any rank runs, only the launcher tells which options Open MPI takes.
   const bool is_orte = job.mpi_version.empty() && job.launcher == LauncherKind::orte;
   auto help = fixes_for(*finding.cause, job.mpi_family, is_orte ? "4" : job.mpi_version);
+  if (analysis.capture().source == Source::run)
+    std::erase_if(help, [](const std::string& action) { return contains(action, "`wireup-trace run`"); });
   constexpr std::string_view kAnyHost = "HOST";
   for (std::string& action : help) {
     const auto at = action.find(kAnyHost);
@@ -172,7 +190,6 @@ void adopt_cause(Verdict& verdict, const Finding& cause) {
 }
 
 Verdict draw_verdict(const Analysis& job) {
-  const Capture& capture = job.capture();
   const bool has_started = job.has_started();
   Candidates candidates = ranked_candidates(job, has_started);
   locate_last_words(candidates);
@@ -198,7 +215,7 @@ Verdict draw_verdict(const Analysis& job) {
                               candidate.bearing <= Bearing::effect;
     if (adds_nothing(candidate, verdict.findings) || (is_premature && candidate.bearing == Bearing::symptom)) continue;
     if (is_premature) finding.cause.reset();
-    if (finding.cause && finding.help.empty()) finding.help = catalogue_help(capture.job, finding);
+    if (finding.cause && finding.help.empty()) finding.help = catalogue_help(job, finding);
     if (is_at_fault && verdict.findings.empty()) {
       finding.role = FindingRole::cause;
       adopt_cause(verdict, finding);

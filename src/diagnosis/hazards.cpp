@@ -27,6 +27,8 @@ Candidate fold(const Analysis& job, const std::vector<const Hazard*>& alike) {
   }
   std::ranges::sort(finding.hosts, host_order);
   finding.summary = fmt::format("{} on {}", first.fact, fold_host_list(finding.hosts, 40));
+  const bool is_harmless = !first.proof && std::ranges::none_of(alike, &Hazard::stops_jobs);
+  if (is_harmless && job.capture().source == Source::probe) finding.cause.reset();
   if (!first.proof) return {.finding = std::move(finding), .bearing = Bearing::hazard};
 
   const Proof& proof = *(*std::ranges::max_element(alike, {}, [](const Hazard* hazard) {

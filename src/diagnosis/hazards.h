@@ -1,5 +1,5 @@
-// What is wrong with a host, whether or not it explains a stall. `probe` lists every hazard. In a job, a hazard is only
-// a note until the processes bear it out.
+// What is wrong with a host, whether or not it explains a stall. `probe` lists every hazard, and fails for those that
+// would stop a job. In a job, a hazard is only a note until the processes bear it out.
 #pragma once
 
 #include <initializer_list>
@@ -24,6 +24,7 @@ struct Hazard {
   std::string fact;    // A clause that "on HOST" can follow. It has no figures of the host's own, so like ones fold.
   std::string detail;  // those figures
   std::optional<Proof> proof;
+  bool stops_jobs = true;  // If most jobs would run in spite of it, `probe` gives it no cause without a proof.
 };
 using Hazards = std::vector<Hazard>;
 

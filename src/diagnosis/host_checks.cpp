@@ -21,6 +21,10 @@ std::optional<std::string> fault_of(const FileSystem& system) {
   return std::nullopt;
 }
 
+std::string describe_silence(const FileSystem& mount) {
+  return fmt::format("the {} file system at {} does not answer", mount.type, mount.path);
+}
+
 std::string machine_of(const Host& host) {
   std::string machine = host.identity ? host.identity->boot_id : "";
   for (std::size_t i = 0; host.network && i < host.network->interfaces.size(); ++i) {

@@ -12,6 +12,8 @@ namespace wireup {
 
 // Why files cannot be made and filled there: "full", "not writable (Read-only file system)".
 std::optional<std::string> fault_of(const FileSystem& system);
+// "the nfs4 file system at /home does not answer"
+std::string describe_silence(const FileSystem& mount);
 
 // Equal for two names of one machine. The boot id alone would not do, since containers share it.
 std::string machine_of(const Host& host);

@@ -85,11 +85,22 @@ Position without_stack(const RankEvidence& rank) {
   return {};
 }
 
+// The library's variable may have been misread, and is set a little before MPI_Init returns. What a rank is seen to do
+// outvotes it.
+Position by_finished_state(const RankEvidence& rank) {
+  const StackReading* stack = rank.stack;
+  if (stack != nullptr && stack->call == Call::start_up) return within_init(rank);
+  // With no frame to tell, the barrier may be that of MPI_Init or that of MPI_Finalize.
+  const bool is_in_unknown_call = stack == nullptr || (stack->call == Call::none && stack->in_library);
+  return is_in_unknown_call && pending_phase(rank.history) == Phase::barrier ? Position{} : after_init(rank);
+}
+
 }  // namespace
 
 Position position_of_rank(const RankEvidence& rank) {
   if (rank.history.finalized) return kRunning;
-  if (rank.state.init == InitState::finished || rank.history.left_init) return after_init(rank);
+  if (rank.history.left_init) return after_init(rank);
+  if (rank.state.init == InitState::finished) return by_finished_state(rank);
   return rank.stack != nullptr ? by_stack(rank, *rank.stack) : without_stack(rank);
 }
 

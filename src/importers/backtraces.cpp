@@ -111,11 +111,11 @@ Role role_of(const Stack& stack) {
       return matches_any(frame.module, files) || matches_any(base_name(frame.file), files);
     });
   };
-  if (is_in("mpiexec* mpirun* orterun* prterun* prte.c srun*") ||
+  if (is_in("mpiexec* mpirun* orterun* *prterun* prte.c srun*") ||
       has_function(stack, "HYD_pmci_* HYD_bstrap_setup orterun")) {
     return Role::launcher;
   }
-  if (is_in("*pmi_proxy *bstrap_proxy pmip.c orted* prted* slurmstepd*") || has_function(stack, "HYD* orte_daemon")) {
+  if (is_in("*pmi_proxy *bstrap_proxy pmip.c orted* *prted* slurmstepd*") || has_function(stack, "HYD* orte_daemon")) {
     return Role::proxy;
   }
   // One of the library's own threads says nothing of where its rank is.

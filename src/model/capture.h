@@ -34,7 +34,11 @@ struct Job {
   std::vector<Step> steps;  // the scheduler's numbered steps, ours aside
   bool ended = false;
   std::optional<std::int32_t> exit_status;  // the launcher's
-  WIREUP_FIELDS(id, scheduler, user, launcher, mpi_family, mpi_version, command, steps, ended, exit_status)
+  bool suspended = false;                   // by its scheduler, when that was asked
+  // Of `probe` with no job: the caller's variables that choose the next job's transport and ports.
+  std::map<std::string, std::string> settings;
+  WIREUP_FIELDS(id, scheduler, user, launcher, mpi_family, mpi_version, command, steps, ended, exit_status, suspended,
+                settings)
 };
 
 struct Sample {

@@ -52,6 +52,8 @@ struct Network {
 
 inline constexpr std::string_view kNoAnswer = "no answer in time";  // the problem of a file system that hangs
 
+inline constexpr std::string_view kNetworkFileSystems = "nfs nfs4 lustre gpfs beegfs ceph panfs cifs smb3 wekafs";
+
 struct FileSystem {
   std::string path;
   std::string type;
@@ -112,6 +114,17 @@ struct Hca {
   WIREUP_FIELDS(name, model, firmware, driver, guid, numa_node, device_files, ports)
 };
 
+// Packets or errors of an RDMA port, whichever job they belong to.
+struct PortCounter {
+  std::string port;  // "mlx5_0:1"
+  std::string name;  // kPacketsSent, kPacketsReceived, or the driver's name for an error
+  std::uint64_t total = 0;
+  std::optional<std::uint64_t> growth;  // since the sample before
+  WIREUP_FIELDS(port, name, total, growth)
+};
+inline constexpr std::string_view kPacketsSent = "packets_sent";
+inline constexpr std::string_view kPacketsReceived = "packets_received";
+
 struct Cpu {
   std::string model;
   std::optional<std::int32_t> packages;
@@ -154,8 +167,11 @@ struct Host {
   std::optional<Cpu> cpu;
   std::map<std::string, std::uint64_t> limits;  // of a rank, or else of the agent
   std::vector<PathCheck> paths;
+  std::vector<FileSystem> silent_mounts;   // network file systems that the job uses, and that do not answer
+  std::vector<PortCounter> port_counters;  // from the last sample, where the job has queue pairs
+  std::optional<std::uint64_t> oom_kills;  // in the nearest cgroup with a memory limit that holds the job's processes
   WIREUP_FIELDS(name, answered, aliases, routes, clock_offset, identity, network, shared_memory, hcas, cpu, limits,
-                paths)
+                paths, silent_mounts, port_counters, oom_kills)
 };
 
 }  // namespace wireup

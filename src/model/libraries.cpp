@@ -18,7 +18,7 @@ struct Libraries {
 constexpr Libraries kLibraries[] = {
     {LibraryKind::mpi,
      "libmpi.so* libmpi_*.so* libmpich*.so* libmpifort*.so* libmpicxx*.so* libfmpich.so* "
-     "libmpi-*.so* libmvapich*.so*"},
+     "libmpi-*.so* libmvapich*.so* libopen_mpi.so*"},
     {LibraryKind::pmi,
      "libpmi.so* libpmi2.so* libpmix.so* libpmix-*.so* libpals.so* libslurm_pmi.so* mca_pmix_*.so "
      "pmix_mca_*.so"},

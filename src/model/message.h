@@ -32,7 +32,7 @@ WIREUP_ENUM(Symptom, other, noise, slots_exhausted, step_waiting, step_created, 
             binding_failed, no_cores_seen, thread_pinned, gpu_unavailable, shm_short, shm_failed, bus_error,
             provider_failed, provider_complained, memory_not_locked, memlock_low, port_down, roce_unresolved,
             transports_differ, wrong_peer, peer_unreachable, call_failed, rank_crashed, rank_skipped_init, rank_exited,
-            interrupted, job_succeeded, greeting)
+            interrupted, job_succeeded, greeting, out_of_memory, step_refused, fabric_silent)
 
 // The subjects of a call_failed that are MPI_Init or a part of it, for matches_any().
 inline constexpr std::string_view kInitCalls =

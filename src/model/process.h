@@ -113,6 +113,16 @@ struct Socket {
   WIREUP_FIELDS(fd, state, local, peer, receive_queue, send_queue, retransmits, mss, bytes_sent, bytes_received)
 };
 
+// A process's RDMA queue pairs that are alike.
+struct QueuePairs {
+  std::string port;   // "mlx5_0:1"
+  std::string type;   // "RC", "UD"
+  std::string state;  // "INIT" until it has a peer, then "RTR" and "RTS"; "ERR"
+  std::uint32_t count = 0;
+  std::optional<Seconds> since;  // the first sample that had this count
+  WIREUP_FIELDS(port, type, state, count, since)
+};
+
 // The MPI library's own record. `not_finished` is all that MPICH's can say; Open MPI's tells the two apart.
 WIREUP_ENUM(InitState, unknown, not_called, inside, not_finished, finished)
 
@@ -199,12 +209,13 @@ struct Process {
   std::optional<std::int32_t> open_files;
   std::optional<std::int32_t> line;  // where a log shows it
   std::optional<Channel> channel;
-  std::vector<ProcessState> states;  // one for each sample
-  std::vector<Thread> threads;       // the main thread first
-  std::vector<Socket> sockets;       // from the last sample that saw it
-  std::vector<CallCount> calls;      // only with --follow; the most frequent first
+  std::vector<ProcessState> states;     // one for each sample
+  std::vector<Thread> threads;          // the main thread first
+  std::vector<Socket> sockets;          // from the last sample that saw it
+  std::vector<QueuePairs> queue_pairs;  // likewise
+  std::vector<CallCount> calls;         // only with --follow; the most frequent first
   WIREUP_FIELDS(host, pid, parent, role, relation, world, rank, program, launch, started, exit, tracer, open_files,
-                line, channel, states, threads, sockets, calls)
+                line, channel, states, threads, sockets, queue_pairs, calls)
 
   // In the last sample; `unseen` if the capture has no samples.
   ProcessState state() const { return states.empty() ? ProcessState{} : states.back(); }

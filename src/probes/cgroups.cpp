@@ -38,12 +38,25 @@ std::optional<double> quota_in(const std::string& group, bool unified) {
   return quota > 0 && period > 0 ? std::optional{*quota / *period} : std::nullopt;
 }
 
+std::optional<std::uint64_t> memory_limit_in(const std::string& group, bool unified) {
+  constexpr std::uint64_t kNoLimit = std::uint64_t{1} << 62;  // Version 1 writes a huge number, and version 2 "max".
+  const auto limit =
+      parse_number<std::uint64_t>(read_attribute(group + (unified ? "/memory.max" : "/memory.limit_in_bytes")));
+  return limit < kNoLimit ? limit : std::nullopt;
+}
+
+// A group's count includes those of the groups below it, so the least is the innermost one's.
+std::optional<std::uint64_t> oom_kills_in(const std::string& group, bool unified) {
+  if (!memory_limit_in(group, unified)) return std::nullopt;
+  const std::string events = read_attribute(group + (unified ? "/memory.events" : "/memory.oom_control"));
+  return parse_number<std::uint64_t>(split_once(split_once(events, "\noom_kill ").second, "\n").first);
+}
+
 // attach/transports/memory_guard.cpp has the same in shell, for a host on which this program is not loaded yet.
 std::optional<std::uint64_t> headroom_in(const std::string& group, bool unified) {
-  constexpr std::uint64_t kNoLimit = std::uint64_t{1} << 62;  // Version 1 writes a huge number, and version 2 "max".
   const auto figure = [&](const char* name) { return parse_number<std::uint64_t>(read_attribute(group + name)); };
-  auto room = figure(unified ? "/memory.max" : "/memory.limit_in_bytes");
-  if (!room || *room >= kNoLimit) return std::nullopt;
+  auto room = memory_limit_in(group, unified);
+  if (!room) return std::nullopt;
   const std::string statistics = read_attribute(group + "/memory.stat");
   for (const std::string_view line : words(statistics, "\n")) {
     const auto [name, bytes] = split_once(line, " ");
@@ -61,6 +74,10 @@ std::optional<double> read_cpu_quota(std::string_view cgroups, const std::string
 
 std::optional<std::uint64_t> read_memory_headroom(std::string_view cgroups, const std::string& mount_point) {
   return tightest(cgroups, mount_point, "memory", headroom_in);
+}
+
+std::optional<std::uint64_t> read_oom_kills(std::string_view cgroups, const std::string& mount_point) {
+  return tightest(cgroups, mount_point, "memory", oom_kills_in);
 }
 
 }  // namespace wireup

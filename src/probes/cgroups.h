@@ -14,5 +14,7 @@ inline const std::string kCgroupMountPoint = "/sys/fs/cgroup";
 std::optional<double> read_cpu_quota(std::string_view cgroups, const std::string& mount_point);
 // The bytes that can still be taken before the OOM killer acts. Cached files count as free, since they give way.
 std::optional<std::uint64_t> read_memory_headroom(std::string_view cgroups, const std::string& mount_point);
+// How many processes the OOM killer has ended in the innermost group that has a memory limit.
+std::optional<std::uint64_t> read_oom_kills(std::string_view cgroups, const std::string& mount_point);
 
 }  // namespace wireup

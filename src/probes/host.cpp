@@ -5,11 +5,15 @@
 
 #include <algorithm>
 #include <functional>
+#include <future>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "base/within.h"
+#include "probes/cgroups.h"
 #include "probes/cpu.h"
 #include "probes/hca.h"
+#include "probes/mounts.h"
 #include "probes/network.h"
 #include "probes/shared_memory.h"
 
@@ -18,6 +22,7 @@ namespace {
 
 constexpr Seconds kResolverPatience = 1;
 constexpr Seconds kProbePatience = 3;
+constexpr Seconds kMountPatience = 2;
 constexpr std::size_t kMostNames = 16;
 
 // A probe runs on a thread that may be left behind, so it touches no Host. It hands back how to enter what it found.
@@ -85,6 +90,9 @@ std::vector<Probe> local_probes(const Viewpoint& view, const ProbeScope& scope, 
           [](Host& host, const auto& interfaces) { host.network->interfaces = interfaces; }),
       make_probe(
           "the CPU topology", [=] { return probe_cpu(view.pid); }, [](Host& host, const auto& cpu) { host.cpu = cpu; }),
+      make_probe(
+          "the memory limit", [=] { return read_file(proc::path(view.pid, "cgroup")); },
+          [](Host& host, const auto& cgroups) { host.oom_kills = read_oom_kills(cgroups, kCgroupMountPoint); }),
       make_probe(
           "the HCAs", [=] { return probe_hcas(view); }, [](Host& host, const auto& hcas) { host.hcas = hcas; }),
       make_probe(
@@ -157,12 +165,18 @@ void probe_host(const ProbeScope& scope, Deadline deadline, Host& host, std::vec
   const Viewpoint view = choose_viewpoint(scope, host.name, gaps);
   host.identity = read_identity();
   host.network.emplace();
-  // A look-up that got no time would be taken for a mute resolver, so these go first.
+  // A look-up that got no time would be taken for a mute resolver, and a mount for a dead one, so these go first.
+  auto silent_mounts = std::async(std::launch::async | std::launch::deferred, [&] {
+    return deadline.remaining() < kMountPatience
+               ? std::vector<FileSystem>{}
+               : find_silent_mounts(view, scope.paths, Deadline::after(kMountPatience));
+  });
   if (!deadline.passed()) run_lookups(scope.names, deadline.or_within(kResolverPatience), host, gaps);
   run_local_probes(view, scope, deadline.or_within(kProbePatience), host, gaps);
   // A process that ends takes its view with it, and every file would seem to be missing.
   if (!view.root.empty() && ::access(view.root.c_str(), F_OK) != 0)
     run_local_probes(choose_viewpoint(scope, host.name, gaps), scope, deadline.or_within(kProbePatience), host, gaps);
+  host.silent_mounts = silent_mounts.get();
   if (!view.shares_namespace("net") || !view.shares_namespace("uts")) {
     gaps.push_back({.kind = GapKind::probe_failed,
                     .host = host.name,

@@ -18,10 +18,11 @@ struct ProbeScope {
   std::optional<Pid> viewpoint;  // a rank or proxy whose namespaces, limits and cgroup count; none: the agent's own
   std::vector<std::pair<Pid, std::shared_ptr<const proc::Mappings>>> processes;  // the job's, already read
   std::vector<std::string> names;                                                // to resolve, besides the host's own
+  std::vector<std::string> paths;                                                // that the job uses
 };
 
-// Fills the host's identity, network, shared memory, HCAs, CPU and limits. It only reads, and returns by the deadline:
-// what is late becomes a gap. Look-ups get one second in all.
+// Fills the host's identity, network, shared memory, HCAs, CPU, limits and mounts. It only reads, and returns by the
+// deadline: what is late becomes a gap. Look-ups get one second in all.
 void probe_host(const ProbeScope& scope, Deadline deadline, Host& host, std::vector<Gap>& gaps);
 
 }  // namespace wireup

@@ -8,9 +8,9 @@
 #include <linux/unix_diag.h>
 #include <sys/socket.h>
 
-#include <functional>
+#include <array>
 
-#include "base/file_descriptor.h"
+#include "probes/netlink.h"
 
 namespace wireup {
 namespace {
@@ -19,54 +19,9 @@ namespace {
 enum TcpState : std::uint8_t { kEstablished = 1, kSynSent = 2, kTimeWait = 6, kCloseWait = 8, kListen = 10 };
 constexpr std::uint32_t kStatesWithAnOwner = ~(1U << kTimeWait);
 
-// Kernels add fields at the end of these structures, so a short one is padded with zeros.
-template <class T>
-T read_as(std::string_view bytes) {
-  T value{};
-  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
-  return value;
-}
-
-std::string_view after(std::string_view bytes, std::size_t length) {
-  return bytes.substr(std::min<std::size_t>(NLMSG_ALIGN(length), bytes.size()));
-}
-
-std::string_view attribute(std::string_view attributes, int type) {
-  while (attributes.size() >= sizeof(nlattr)) {
-    const auto header = read_as<nlattr>(attributes);
-    if (header.nla_len < sizeof header) break;
-    if (header.nla_type == type) return attributes.substr(sizeof header, header.nla_len - sizeof header);
-    attributes = after(attributes, header.nla_len);
-  }
-  return {};
-}
-
-template <class Request>
-Result<> dump(int netlink, const Request& request, const std::function<void(std::string_view)>& take) {
-  struct Message {
-    nlmsghdr header;
-    Request request;
-  };
-  const Message message{
-      {.nlmsg_len = sizeof(Message), .nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
-      request};
-  if (::send(netlink, &message, sizeof message, 0) < 0) return system_error("sock_diag");
-  std::array<char, 32768> buffer;
-  while (true) {
-    const ssize_t count = ::recv(netlink, buffer.data(), buffer.size(), 0);
-    if (count <= 0) return system_error("sock_diag");
-    for (std::string_view rest{buffer.data(), static_cast<std::size_t>(count)}; rest.size() >= sizeof(nlmsghdr);) {
-      const auto header = read_as<nlmsghdr>(rest);
-      const std::string_view body = rest.substr(sizeof header, header.nlmsg_len - sizeof header);
-      if (header.nlmsg_type == NLMSG_DONE || header.nlmsg_type == NLMSG_ERROR) {
-        const int status = read_as<int>(body);
-        return status < 0 ? system_error("sock_diag", -status) : Result<>{};
-      }
-      take(body);
-      rest = after(rest, std::max<std::size_t>(header.nlmsg_len, sizeof header));
-    }
-  }
-}
+using netlink::after;
+using netlink::attribute;
+using netlink::read_as;
 
 Endpoint endpoint_of(int family, const __be32* address, __be16 port) {
   std::array<char, INET6_ADDRSTRLEN> text{};
@@ -134,8 +89,9 @@ std::optional<ino_t> SocketTable::peer_of(const Socket& socket) const {
 }
 
 Result<SocketTable> read_sockets() {
-  const FileDescriptor netlink{::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG)};
-  if (!netlink) return system_error("sock_diag");
+  const auto dump = [](const auto& request, const netlink::Take& take) {
+    return netlink::ask(NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, NLM_F_DUMP, netlink::bytes_of(request), take);
+  };
   SocketTable table;
   for (const std::uint8_t protocol : {IPPROTO_TCP, IPPROTO_UDP}) {
     for (const std::uint8_t family : {AF_INET, AF_INET6}) {
@@ -143,16 +99,14 @@ Result<SocketTable> read_sockets() {
                                      .sdiag_protocol = protocol,
                                      .idiag_ext = 1U << (INET_DIAG_INFO - 1),
                                      .idiag_states = kStatesWithAnOwner};
-      const auto dumped =
-          dump(netlink.get(), request, [&](std::string_view body) { add_inet_socket(body, protocol, table); });
+      const auto dumped = dump(request, [&](std::string_view body) { add_inet_socket(body, protocol, table); });
       // A kernel may lack IPv6, or the module for UDP.
       if (!dumped && protocol == IPPROTO_TCP && family == AF_INET) return dumped.error();
     }
   }
   const unix_diag_req request{
       .sdiag_family = AF_UNIX, .udiag_states = ~0U, .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN};
-  if (const auto dumped = dump(netlink.get(), request, [&](std::string_view body) { add_unix_socket(body, table); });
-      !dumped)
+  if (const auto dumped = dump(request, [&](std::string_view body) { add_unix_socket(body, table); }); !dumped)
     return dumped.error();
   return table;
 }

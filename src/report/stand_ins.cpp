@@ -24,7 +24,8 @@ constexpr std::string_view kSystemDirectories =
 constexpr std::string_view kCommonComponents =
     ". .. ~ dev shm proc sys etc bin sbin lib lib64 libexec usr local share include src opt var run spool tmp mnt home "
     "users scratch games x86_64-linux-gnu aarch64-linux-gnu openmpi mpich mvapich mvapich2 intel oneapi mpi ucx slurm "
-    "mpirun mpiexec mpiexec.hydra hydra_pmi_proxy hydra_bstrap_proxy orted prted prterun srun ssh wireup-trace";
+    "mpirun mpiexec mpiexec.hydra hydra_pmi_proxy hydra_bstrap_proxy orted prted ompi-prted prterun "
+    "srun ssh wireup-trace";
 constexpr std::string_view kMpiSegments =
     "mpich_shar_* vader_segment.* sm_segment.* ucx_shm_* Intel_MPI_* psm*_shm.* ib_shmem* ib_pool* mv2*.tmp";
 constexpr std::string_view kPublicDomains =

@@ -15,16 +15,6 @@
 namespace wireup {
 namespace {
 
-bool is_init_call(const Event& event) { return !event.protocol && event.command == milestone::kMpiInit; }
-
-InitState init_state_of(const PushedRecord& record) {
-  const auto call = std::ranges::find_if(record.events, is_init_call);
-  if (call != record.events.end()) return call->answered && call->status == 0 ? InitState::finished : InitState::inside;
-  // Traffic without the call is that of MPI Sessions, of a library linked statically, or of a bare client.
-  const bool is_known = record.events.empty() && !record.process.libraries.empty() && !record.process.is_cut;
-  return is_known ? InitState::not_called : InitState::unknown;
-}
-
 ChannelState channel_state_of(const RecordedRank& rank) {
   if (!rank.channel) return ChannelState::none;
   if (rank.channel == ChannelKind::descriptor) {
@@ -200,7 +190,7 @@ class RecordMerger {
                     .started = since_start(record, rank.started)};
     if (rank.channel) process.channel = Channel{.kind = *rank.channel};
     process.states.assign(capture_.samples.size(), {.run = end_of(record) ? RunState::absent : RunState::unseen,
-                                                    .init = init_state_of(record),
+                                                    .init = wire::init_state_of(record.process, record.events),
                                                     .channel = channel_state_of(rank)});
     return process;
   }
@@ -225,7 +215,11 @@ class RecordMerger {
       process.world = worlds_[rank.world.index];
       process.rank = rank.rank;
     }
-    if (is_alive) return;
+    if (is_alive) {
+      InitState& init = process.states.back().init;
+      if (init == InitState::unknown) init = wire::init_state_of(record.process, record.events);
+      return;
+    }
     process.program = program_of(record);
     if (const auto end = end_of(record)) {
       if (!process.exit) process.exit = end;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <array>
 #include <filesystem>
 
 #include "base/text.h"
@@ -14,15 +13,6 @@ namespace {
 
 constexpr std::string_view kRecorderName = WIREUP_RECORDER_FILE;
 
-struct LaunchAgent {
-  std::string_view variable;
-  std::string_view daemon;
-};
-constexpr auto kLaunchAgents = std::to_array<LaunchAgent>({
-    {"OMPI_MCA_orte_launch_agent", "orted"},
-    {"PRTE_MCA_prte_launch_agent", "prted"},
-});
-
 // Open MPI does not send its environment through ssh, and its own ways to add variables clash with the user's -x.
 // Ranks inherit from their daemon, so that is started by `env`. The line is split at spaces and read by any shell.
 void add_launch_agents(const proc::Environment& own, Variables& variables) {
@@ -31,8 +21,12 @@ void add_launch_agents(const proc::Environment& own, Variables& variables) {
     if (shell_quote(value) != value) return;
     prefix += fmt::format("{}={} ", name, value);
   }
-  for (const auto& [variable, daemon] : kLaunchAgents) {
-    variables.emplace(variable, prefix + std::string{own.find(variable).value_or(daemon)});
+  constexpr std::string_view kOrteAgent = "OMPI_MCA_orte_launch_agent";
+  variables.emplace(kOrteAgent, prefix + std::string{own.find(kOrteAgent).value_or("orted")});
+  if (const auto agent = own.find(WIREUP_PRRTE_AGENT_VARIABLE)) {
+    variables.emplace(WIREUP_PRRTE_AGENT_VARIABLE, prefix + std::string{*agent});
+  } else {
+    variables.emplace(WIREUP_DAEMON_PREFIX_VARIABLE, prefix);  // See recorder/launch_agent.c.
   }
 }
 

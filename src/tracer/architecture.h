@@ -65,5 +65,9 @@ std::string_view syscall_name(long number);
 // The addresses that this code, which lies at `address`, takes or loads from, relative to itself. It is matched
 // by pattern and not decoded, so check what an address leads to.
 std::vector<std::uint64_t> referenced_addresses(std::string_view code, std::uint64_t address);
+// Those of them whose content the code goes on to test for being equal to this value.
+std::vector<std::uint64_t> variables_tested_for(std::string_view code, std::uint64_t address, std::int8_t value);
+// The functions that this code calls or jumps to by name. They too are matched by pattern.
+std::vector<std::uint64_t> called_addresses(std::string_view code, std::uint64_t address);
 
 }  // namespace wireup::arch

@@ -27,8 +27,8 @@ struct FramePointerCandidate {
 
 bool leads_to(const Module& module, std::uint64_t called, std::uint64_t function) {
   const auto first = module.function_at(called);
-  return called == function || (first && first->start == called &&
-                                arch::jumps_to(module.bytes_at(called).substr(0, first->size), called, function));
+  return called == function ||
+         (first && first->start == called && arch::jumps_to(module.code_of(*first), called, function));
 }
 
 std::vector<FramePointerCandidate> candidates_for(const Backtrace& partial, const StackCopy& copy,
@@ -36,8 +36,7 @@ std::vector<FramePointerCandidate> candidates_for(const Backtrace& partial, cons
   const Module& module = *partial.last_place->module;
   const auto function = module.function_at(partial.last_place->address);
   if (!function) return {};
-  const std::uint64_t lowest = raw(*partial.lacks_frame_pointer_at) +
-                               arch::fixed_frame_size(module.bytes_at(function->start).substr(0, function->size));
+  const std::uint64_t lowest = raw(*partial.lacks_frame_pointer_at) + arch::fixed_frame_size(module.code_of(*function));
   std::vector<FramePointerCandidate> candidates;
   for (std::uint64_t at = lowest; const auto word = value_at<Address>(copy.bytes, at + kWord - raw(copy.start));
        at += kWord) {

@@ -45,6 +45,7 @@ class Module {
   std::optional<std::uint64_t> address_of_offset(std::uint64_t file_offset) const;
   // From the address to the end of its segment; empty outside the file.
   std::string_view bytes_at(std::uint64_t address) const;
+  std::string_view code_of(Range function) const { return bytes_at(function.start).substr(0, function.size); }
   const std::optional<UnwindTable>& unwind_table() const { return unwind_table_; }
 
   // A defined symbol, also a local one where the file has them.

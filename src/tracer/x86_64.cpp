@@ -138,4 +138,26 @@ std::vector<std::uint64_t> referenced_addresses(std::string_view code, std::uint
   return targets;
 }
 
+std::vector<std::uint64_t> variables_tested_for(std::string_view code, std::uint64_t address, std::int8_t value) {
+  constexpr std::size_t kReach = 16;  // from the load to the comparison, and from that to its use
+  std::vector<std::uint64_t> variables;
+  for (std::size_t i = 0; i + 3 <= code.size(); ++i) {
+    const bool compares = code[i] == '\x83' && (code[i + 1] & 0xf8) == 0xf8 && code[i + 2] == value;  // cmp reg, imm8
+    if (!compares || code.substr(i, kReach).find("\x0f\x94") == std::string_view::npos) continue;     // sete
+    const std::size_t start = i - std::min(i, kReach);
+    const auto loaded = referenced_addresses(code.substr(start, i - start), address + start);
+    if (!loaded.empty()) variables.push_back(loaded.back());
+  }
+  return variables;
+}
+
+std::vector<std::uint64_t> called_addresses(std::string_view code, std::uint64_t address) {
+  std::vector<std::uint64_t> targets;
+  for (std::size_t i = 0; i + 5 <= code.size(); ++i) {
+    if (code[i] == '\xe8' || code[i] == '\xe9')
+      targets.push_back(address + i + 5 + *value_at<std::int32_t>(code, i + 1));
+  }
+  return targets;
+}
+
 }  // namespace wireup::arch

@@ -54,6 +54,13 @@ class MadeUpHost {
 const Selector kByCallback{.endpoints = {{"login.example", 4001}}};
 const Selector kBySlurmJob{.marks = {{{{"SLURM_JOB_ID", "7"}}}}, .steps = {"7.0"}};
 
+TEST(Membership, SrunsTasksAreRanksEvenWhereTheirStepDaemonIsHidden) {
+  MadeUpHost host;
+  host.run(10, 9, "sh", "SLURM_JOB_ID=7 SLURM_TASK_PID=10 SLURM_PROCID=0")
+      .run(20, 19, "sh", "SLURM_JOB_ID=7 SLURM_TASK_PID=20 SLURM_STEP_ID=0 SLURM_PROCID=3");
+  EXPECT_THAT(host.members(kBySlurmJob), ElementsAre("10 script", "20 rank 3"));
+}
+
 TEST(Membership, TheRankIsTheOutermostProcessWithAnMpiLibrary) {
   MadeUpHost host;
   host.run(10, 1, "hydra_pmi_proxy --control-port login:4001")

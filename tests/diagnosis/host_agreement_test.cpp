@@ -200,5 +200,16 @@ TEST(ProbedRoutes, WhatStoppedOurSshWouldStopTheLaunchers) {
   EXPECT_THAT(notes(job.verdict()), ElementsAre("ssh-auth n2"));
 }
 
+TEST(Probe, DoesNotFailForWhatManyHealthyHostsShare) {
+  StagedJob job = StagedJob::probed(2);
+  for (Host& host : job.capture.hosts) {
+    host.network->interfaces.push_back({.name = "usb0", .up = true, .addresses = {"169.254.1.2/24"}});
+    host.identity->host_id = "007f0101";
+  }
+  EXPECT_THAT(notes(job.verdict()), testing::ElementsAre("- n[1-2]", "- n[1-2]"));
+  for (Host& host : job.capture.hosts) host.identity->host_id = "00000000";
+  EXPECT_THAT(notes(job.verdict()), testing::ElementsAre("- n[1-2]"));
+}
+
 }  // namespace
 }  // namespace wireup

@@ -103,80 +103,23 @@ TEST(Descriptors, AFullTableExplainsARankThatIsStuckButNotOneThatWaits) {
   EXPECT_EQ(gist(job.verdict()), "stalled fd-limit connect n2 medium");
 }
 
-TEST(Descriptors, ProbeWarnsOfALimitTooLowForARankOnEachCore) {
+TEST(Descriptors, ProbeOnlyNotesTheUsualLimitOnManyCores) {
   StagedJob job = StagedJob::probed(2);
-  job.host(2).cpu->cores = 128;
+  job.host(2).cpu = {.cores = 128, .allowed = "0-255"};
+  EXPECT_THAT(notes(job.verdict()), ElementsAre("- n2"));
+  job.host(2).cpu->allowed = "0-15";
+  EXPECT_THAT(notes(job.verdict()), IsEmpty());
+  job.host(2).limits["open files"] = 64;
   EXPECT_THAT(notes(job.verdict()), ElementsAre("fd-limit n2"));
 }
 
-HcaPort infiniband(const char* state) {
-  return {.number = 1, .state = state, .link_layer = "InfiniBand", .lid = state == std::string_view{"ACTIVE"} ? 7 : 0};
-}
-
-HcaPort roce(const char* ipv4_in_hex) {
-  const Gid gid{.index = 3, .gid = fmt::format("0000:0000:0000:0000:0000:ffff:{}", ipv4_in_hex), .type = "RoCE v2"};
-  return {.number = 1, .state = "ACTIVE", .link_layer = "Ethernet", .gids = {gid}};
-}
-
-StagedJob job_with_ports(const std::vector<HcaPort>& ports) {
-  StagedJob job{static_cast<int>(ports.size())};
-  for (std::size_t i = 0; i < ports.size(); ++i)
-    job.capture.hosts[i].hcas = {{{.name = "mlx5_0", .ports = {ports[i]}}}};
-  return job;
-}
-
-constexpr std::string_view kOpensAdapter = "ibv_open_device@libibverbs.so.1 MPI_Init";
-
-TEST(HcaPort, WhenDownItExplainsRanksStuckOnTheAdapter) {
-  StagedJob job = job_with_ports({infiniband("ACTIVE"), infiniband("DOWN")});
-  job.put("2-3", kOpensAdapter);
-  EXPECT_EQ(gist(job.verdict()), "stalled hca-port-down fabric-init n2 high");
-  EXPECT_THAT(wording(job.verdict()), HasSubstr("port 1 of mlx5_0 is DOWN on n2"));
-}
-
-TEST(HcaPort, WithALinkAndNoLidItLacksASubnetManager) {
-  StagedJob job = job_with_ports({infiniband("ACTIVE"), infiniband("INIT")});
-  job.put("0-3", "rdma_get_cm_event@librdmacm.so.1 MPI_Init");
-  EXPECT_EQ(gist(job.verdict()), "stalled hca-port-down connect n2 high");
-  EXPECT_THAT(wording(job.verdict()), HasSubstr("subnet manager"));
-}
-
-TEST(HcaPort, IsANoteBesideALateRank) {
-  StagedJob job = job_with_ports({infiniband("ACTIVE"), infiniband("DOWN")});
+TEST(Memory, AKillInTheJobsCgroupExplainsOnlyARankThatIsGone) {
+  StagedJob job;
+  job.host(2).oom_kills = 1;
   job.hold_before_init("3");
   EXPECT_EQ(gist(job.verdict()), kLateRank);
-  EXPECT_THAT(notes(job.verdict()), ElementsAre("hca-port-down n2"));
-}
-
-TEST(HcaPort, OneThatNoHostHasCabledOrThatTheJobLeavesOutIsNotMentioned) {
-  StagedJob spare = job_with_ports({infiniband("ACTIVE"), infiniband("ACTIVE")});
-  for (Host& host : spare.capture.hosts) host.hcas->push_back({.name = "mlx5_1", .ports = {infiniband("DOWN")}});
-  spare.finish_init();
-  EXPECT_THAT(notes(spare.verdict()), IsEmpty());
-
-  StagedJob unused = job_with_ports({infiniband("ACTIVE"), infiniband("DOWN")});
-  unused.set("0-3", "UCX_NET_DEVICES", "eth0");
-  unused.finish_init();
-  EXPECT_THAT(notes(unused.verdict()), IsEmpty());
-}
-
-TEST(LockedMemory, ALowLimitExplainsAQueueThatIsNotMadeOnlyWhereThereIsAnAdapter) {
-  StagedJob job = job_with_ports({infiniband("ACTIVE"), infiniband("ACTIVE")});
-  for (const int rank : {2, 3}) job.program(job.rank(rank)).limits["locked memory"] = 64 << 10;
-  job.put("2-3", "ibv_create_cq@libibverbs.so.1 MPI_Init");
-  EXPECT_EQ(gist(job.verdict()), "stalled memlock-limit fabric-init n2 high");
-
-  for (Host& host : job.capture.hosts) host.hcas->clear();
-  EXPECT_NE(job.verdict().cause, Cause::memlock_limit);
-}
-
-TEST(Roce, AnAddressOnAnotherNetworkMattersOnlyToRanksThatConnect) {
-  StagedJob job = job_with_ports({roce("0a01:0001"), roce("0a02:0002"), roce("0a01:0003")});
-  job.hold_before_init("3");
-  EXPECT_EQ(gist(job.verdict()), kLateRank);
-  EXPECT_THAT(notes(job.verdict()), ElementsAre("roce-address n2"));
-  job.put("0-5", "ibv_create_ah@libibverbs.so.1 MPI_Init");
-  EXPECT_EQ(gist(job.verdict()), "stalled roce-address connect n2 medium");
+  job.remove("3");
+  EXPECT_EQ(gist(job.verdict()), "stalled out-of-memory before-init n2 medium");
 }
 
 TEST(Discovery, ASilentDisplayIsNamedWithItsPort) {

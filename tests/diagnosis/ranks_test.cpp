@@ -199,5 +199,42 @@ TEST(RanksThatAreGone, AreNotTheWholeCauseIfTheySaidThatInitFailed) {
   EXPECT_THAT(wording(job.verdict()), testing::HasSubstr("Fatal error in MPI_Init"));
 }
 
+void read_as_finished(Process& rank) {
+  for (ProcessState& sample : rank.states) sample.init = InitState::finished;
+}
+
+TEST(InitState, DoesNotOutvoteAStackInMpiInit) {
+  StagedJob job;
+  for (const int rank : {0, 1, 2, 3}) read_as_finished(job.rank(rank));
+  EXPECT_EQ(job.verdict().state, State::stalled);
+}
+
+TEST(InitState, IsNotBelievedOfAnyRankOnceAnOpenBarrierContradictsIt) {
+  StagedJob job;
+  job.hold_before_init("3");
+  for (const int rank : {0, 1, 2, 3}) read_as_finished(job.rank(rank));
+  job.wait_on(job.rank(0), {.syscall = "read", .target = WaitTarget::pmi});
+  EXPECT_EQ(gist(job.verdict()), kLateRank);
+}
+
+TEST(UnseenRanks, HaveNotEndedIfTheJobMayHaveMoreHosts) {
+  StagedJob job;
+  job.finish_init();
+  job.remove("2-3");
+  EXPECT_EQ(job.verdict().state, State::started);
+  job.capture.gaps.push_back({GapKind::scheduler_silent, "", "Slurm shows no step"});
+  EXPECT_EQ(job.verdict().state, State::unknown);
+}
+
+TEST(Suspension, IsNamedOnlyWhileNoRankRuns) {
+  StagedJob job;
+  job.capture.job.suspended = true;
+  job.hold_before_init("3");
+  EXPECT_EQ(gist(job.verdict()), kLateRank);
+  job.put("0-3", "read@libc.so.6 MPI_Init", RunState::stopped);
+  EXPECT_THAT(job.verdict().summary, testing::HasSubstr("has suspended the job"));
+  EXPECT_THAT(wording(job.verdict()), testing::Not(testing::HasSubstr("kill -CONT")));
+}
+
 }  // namespace
 }  // namespace wireup

@@ -5,7 +5,7 @@ import hashlib
 import subprocess
 from pathlib import Path
 
-from .stacks import STACKS, pkg_config
+from .stacks import pkg_config, stack_named
 from .support import BUILD, HERE
 
 # A program that includes the header is linked with the pkg-config package.
@@ -17,7 +17,7 @@ def compiled(name: str | Path, stack: str = "", flags: tuple[str, ...] = ()) -> 
     source = name if isinstance(name, Path) else HERE / "programs" / f"{name}.c"
     text = source.read_text()
     uses_mpi = "<mpi.h>" in text or source.suffix == ".f90"
-    command = [*(STACKS[stack].compiler(source) if uses_mpi else ["gcc", str(source)]), "-g", "-pthread", *flags]
+    command = [*(stack_named(stack).compiler(source) if uses_mpi else ["gcc", str(source)]), "-g", "-pthread", *flags]
     for header, package in PACKAGES.items():
         if header in text:
             command += pkg_config("--cflags", "--libs", package)
@@ -28,6 +28,8 @@ def compiled(name: str | Path, stack: str = "", flags: tuple[str, ...] = ()) -> 
 
     headers = [header.read_text() for header in sorted(source.parent.glob("*.h"))]
     folder = BUILD / "lab" / hashlib.sha256(repr((command, text, headers)).encode()).hexdigest()[:16]
+    if (folder / output).exists():  # The guest cannot write here, nor would it compile in good time.
+        return folder / output
     folder.mkdir(parents=True, exist_ok=True)
     with open(folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # Tests run side by side.

@@ -19,7 +19,7 @@ from .compiled import compiled
 from .jobs import Job, Process
 from .schema import validated
 from .stacks import Launch
-from .support import BUILD, HERE, Unavailable, eventually, require
+from .support import BUILD, HERE, IN_GUEST, SLOWNESS, Unavailable, eventually, require
 
 UID = 4242  # of mpiuser, as the cluster script makes it
 
@@ -70,7 +70,7 @@ class Lab:
         self.jobs: list[Job] = []
         self._wants_slurm = slurm
         self._has_slurm = False
-        self._environment = {**os.environ, "LAB_DIR": str(self.directory), "LAB_TTL": str(ttl)}
+        self._environment = {**os.environ, "LAB_DIR": str(self.directory), "LAB_TTL": str(SLOWNESS * ttl)}
 
     def __enter__(self) -> "Lab":
         with contextlib.ExitStack() as undo:
@@ -89,6 +89,8 @@ class Lab:
         for job in self.jobs:
             if job.running:
                 os.killpg(job.client.pid, signal.SIGCONT)
+        if IN_GUEST:  # It is about to be switched off, and a process on a dead NFS mount could not be ended.
+            return
         self._cluster("down")
         for job in self.jobs:
             job.wait()
@@ -231,7 +233,7 @@ class Lab:
                 shape, since, ticks_then = shape_now, time.monotonic(), {(p.host, p.pid): p.cpu_ticks for p in now}
             age = time.monotonic() - since
             starved = any(p.state in "RD" and p.cpu_ticks - ticks_then[p.host, p.pid] < 15 for p in now)
-            return age > (5 * quiet if starved else quiet)
+            return age > SLOWNESS * (5 * quiet if starved else quiet)
 
         eventually(is_still, "the job to settle", timeout)
 

@@ -1,11 +1,12 @@
 """The MPI installations, and the command lines that launch a job with each."""
 
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from .support import Unavailable, require
+from .support import ROOT, Unavailable, require
 
 CONDA_STACKS = Path(os.environ.get("WIREUP_MPI_DIR", "/opt/wireup-trace-mpi"))
 
@@ -55,6 +56,17 @@ STACKS = {
     )
 }
 
+# Those of `scripts/install-packages conda-all`, such as mpich-4.2.1.
+RELEASES = {
+    f"{name}-{version}": Stack(f"{name}-{version}", f"{title} {version}", launcher)
+    for name, title, launcher in (("mpich", "MPICH", "hydra"), ("openmpi", "Open MPI", "ompi"))
+    for version in re.findall(rf"(?<= ){name}=(\S+)", (ROOT / "scripts/packages.txt").read_text())
+}
+
+
+def stack_named(name: str) -> Stack:
+    return STACKS.get(name) or RELEASES[name]
+
 
 def pkg_config(*arguments: str) -> list[str]:
     done = subprocess.run(["pkg-config", *arguments], capture_output=True, text=True)
@@ -79,9 +91,9 @@ class Launch:
         name, *rest = text.split("+")
         allocator = rest.pop() if rest and rest[-1] in ("sbatch", "salloc") else ""
         plugin = rest.pop() if rest and rest[-1] in ("pmi2", "pmix", "none") else ""
-        if rest or name not in STACKS:
+        if rest or name not in STACKS | RELEASES:
             raise ValueError(f"'{text}' is not STACK[+pmi2|+pmix|+none][+sbatch|+salloc]; stacks: {', '.join(STACKS)}")
-        return Launch(STACKS[name], plugin, allocator)
+        return Launch(stack_named(name), plugin, allocator)
 
     @property
     def uses_slurm(self) -> bool:

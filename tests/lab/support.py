@@ -12,6 +12,10 @@ ROOT = HERE.parent.parent
 BUILD = Path(os.environ.get("WIREUP_BUILD_DIR", ROOT / "build")).resolve()
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
+# Set inside the QEMU guest, whose processor is emulated.
+IN_GUEST = "WIREUP_IN_GUEST" in os.environ
+SLOWNESS = 3 if IN_GUEST else 1
+
 T = TypeVar("T")
 
 
@@ -26,7 +30,7 @@ def require(*commands: str) -> None:
 
 def eventually(probe: Callable[[], T], what: str = "a condition", timeout: float = 60) -> T:
     """Polls until `probe` gives something true, and returns that."""
-    deadline = time.monotonic() + timeout
+    deadline = time.monotonic() + SLOWNESS * timeout
     while not (value := probe()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {timeout} s for {what}")

@@ -11,13 +11,14 @@ BY_NAME = {cell.name: cell for cell in CELLS}
 PART = """A2-impi A4-mpich5 B1-ompi4 B2-ompi4 B4-mvapich B6-mpich4+pmi2+sbatch B7-ompi4+pmix+sbatch C1-mpich4 C3-ompi4
           D2-mpich4 E2-ompi4 F2-mpich5 G3-ompi4 H1-mpich4 H5-mpich5 I1-mpich4+pmi2 J1-mvapich K3-ompi5 K6-mpich4
           L3-mpich5""".split()
+IN_GUESTS = "Y1-mpich4 M8-mpich4+pmi2 R10-mpich4 N4-mpich4".split()
 
 
 def test_no_two_cells_share_a_capture_file():
     assert len(BY_NAME) == len(CELLS)
 
 
-@pytest.mark.parametrize("name", PART)
+@pytest.mark.parametrize("name", [*PART, *(pytest.param(name, marks=pytest.mark.unsanitized) for name in IN_GUESTS)])
 def test_the_verdict_is_the_right_answer(name, tmp_path):
     record(BY_NAME[name], tmp_path)
     assert Score.of(BY_NAME[name], tmp_path).misses == [], (tmp_path / f"{name}.log").read_text()

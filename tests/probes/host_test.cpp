@@ -9,6 +9,7 @@
 #include "probes/cpu.h"
 #include "probes/hca.h"
 #include "probes/links.h"
+#include "probes/mounts.h"
 #include "probes/output.h"
 #include "probes/paths.h"
 #include "probes/shared_memory.h"
@@ -81,6 +82,34 @@ TEST(CpuQuota, IsTheTightestOnTheWayUpInEitherVersionOfCgroups) {
   EXPECT_EQ(read_cpu_quota("0::/job/step\n", mount.path()), 1.5);
   EXPECT_EQ(read_cpu_quota("3:cpuset:/job\n2:cpu,cpuacct:/job\n", mount.path()), 0.5);
   EXPECT_EQ(read_cpu_quota("2:cpu,cpuacct:/free\n", mount.path()), std::nullopt);
+}
+
+TEST(OomKills, AreThoseOfTheInnermostGroupWithALimit) {
+  const ScratchDirectory mount;
+  mount.write("job/memory.max", "1000\n");
+  mount.write("job/memory.events", "max 9\noom 4\noom_kill 3\noom_group_kill 0\n");
+  mount.write("job/step/memory.max", "1000\n");
+  mount.write("job/step/memory.events", "max 9\noom 2\noom_kill 1\noom_group_kill 0\n");
+  mount.write("job/step/task/memory.max", "max\n");
+  mount.write("job/step/task/memory.events", "max 0\noom 0\noom_kill 0\n");
+  EXPECT_EQ(read_oom_kills("0::/job/step/task\n", mount.path()), 1U);
+  EXPECT_EQ(read_oom_kills("0::/\n", mount.path()), std::nullopt);
+}
+
+TEST(NetworkMounts, AreFoundByTheLongestWholePrefix) {
+  constexpr std::string_view kTable =
+      "1 0 8:1 / / rw - ext4 /dev/sda1 rw\n"
+      "2 1 0:4 / /home rw shared:1 - autofs auto.home rw\n"
+      "3 2 0:5 / /home rw - nfs4 filer:/home rw\n"
+      "4 3 0:6 / /home/local rw - tmpfs none rw\n"
+      "5 1 0:7 / /my\\040data rw - lustre mds:/fs rw\n";
+  const auto mounts_of = [&](const std::string& path) {
+    const auto mounts = network_mounts_of(kTable, {path, path});
+    return mounts.size() == 1 ? mounts.front().type + " " + mounts.front().path : std::to_string(mounts.size());
+  };
+  EXPECT_EQ(mounts_of("/home/ada/a.out"), "nfs4 /home");
+  EXPECT_EQ(mounts_of("/my data"), "lustre /my data");
+  for (const char* path : {"/home/local/x", "/homer", "/", "", "10.0.0.1:80"}) EXPECT_EQ(mounts_of(path), "0") << path;
 }
 
 TEST(MemoryHeadroom, IsTheLeastOnTheWayUpAndCountsCachedFilesAsFree) {

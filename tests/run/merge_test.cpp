@@ -134,13 +134,14 @@ TEST(Preload, KeepsTheUsersLibrariesOptionsAndLaunchAgent) {
       environment("LD_PRELOAD=a.so:b.so ASAN_OPTIONS=x=1 OMPI_MCA_orte_launch_agent=/my/orted"), "/r.so", "token,1");
   EXPECT_EQ(set.at("LD_PRELOAD"), "a.so:b.so:/r.so");
   EXPECT_THAT(set.at("ASAN_OPTIONS"), testing::EndsWith(":x=1"));
-  EXPECT_THAT(set.at("PRTE_MCA_prte_launch_agent"), StartsWith("env "));
+  EXPECT_FALSE(set.contains("PRTE_MCA_prte_launch_agent"));
+  EXPECT_THAT(set.at("WIREUP_TRACE_DAEMON_PREFIX"), StartsWith("env "));
   EXPECT_THAT(set.at("OMPI_MCA_orte_launch_agent"), testing::EndsWith("=token,1 /my/orted"));
 }
 
 TEST(Preload, GivesARemoteShellNothingThatItWouldExpand) {
   EXPECT_FALSE(
-      preload_variables(environment("LD_PRELOAD=/$LIB/a.so"), "/r.so", "t").contains("PRTE_MCA_prte_launch_agent"));
+      preload_variables(environment("LD_PRELOAD=/$LIB/a.so"), "/r.so", "t").contains("WIREUP_TRACE_DAEMON_PREFIX"));
 }
 
 }  // namespace

@@ -121,6 +121,20 @@ def test_numbers_the_ranks_of_other_launchers(trace, tmp_path, server, kind, var
     assert kind is None or capture["job"]["launcher"] == kind
 
 
+def test_probe_in_a_flux_batch_script_takes_the_instances_hosts(product, tmp_path):
+    mock(tmp_path, "flux", "absent[1-2]\n")
+    done = subprocess.run([product, "probe", "--via", "local", "--format", "json"], capture_output=True, text=True,
+                          env={"PATH": str(tmp_path), "FLUX_ENCLOSING_ID": "f3ETxsR9H"}, timeout=60)
+    assert [host["name"] for host in Outcome(0, done.stdout, done.stderr).json["hosts"]] == ["absent1", "absent2"]
+
+
+def test_a_sluid_is_given_to_slurm_as_it_is(trace, tmp_path):
+    mock(tmp_path, "scontrol")
+    mock(tmp_path, "squeue", f"7|7|N/A|PENDING|{os.getuid()}|0|{USER}|1|login||cpu=1|0|Priority|\n")
+    assert "job 7 is pending" in trace("attach", "s8FXJ3K2M0N400").stderr
+    assert "--jobs=s8FXJ3K2M0N400" in (tmp_path / "squeue.arguments").read_text()
+
+
 def test_each_id_leads_to_a_real_job_on_its_hosts(lab):
     marks = {"PBS_JOBID": "88.pbs01", "LSB_JOBID": "4711", "LSB_JOBINDEX": "3", "FLUX_JOB_ID": "f3ETxsR9H"}
     lab.start(lab.launch_line("mpich4", "allreduce", "sleep", 3, env=marks), host="node1")

@@ -1,5 +1,8 @@
 // Flux. The instance that is asked is the one that `flux` finds: FLUX_URI, or else the system's.
+#include "attach/schedulers/flux.h"
+
 #include "attach/schedulers/plain_job.h"
+#include "base/child_process.h"
 #include "base/text.h"
 #include "model/host_list.h"
 
@@ -69,6 +72,17 @@ Result<Target> find(std::string_view id, Deadline deadline) { return target_of_p
 Result<std::vector<Listing>> list(Deadline deadline) { return listings_of(show_jobs("", deadline)); }
 
 }  // namespace
+
+bool is_in_own_instance() { return !own_variable("FLUX_ENCLOSING_ID").empty(); }
+
+Result<std::vector<std::string>> hosts_of_own_instance(Deadline deadline) {
+  const auto text = ask_scheduler(kFlux, {"flux", "getattr", "hostlist"}, {}, deadline);
+  if (!text) return text.error();
+  const auto hosts = expand_host_list(trim(*text));
+  if (!hosts || hosts->empty()) return error("`flux getattr hostlist` gives no list of hosts; name them with --hosts");
+  return distinct_hosts({hosts->begin(), hosts->end()});
+}
+
 }  // namespace wireup::flux
 
 const wireup::Scheduler wireup::kFlux{"Flux",     "flux",     "FLUX_JOB_ID", flux::is_job_id,

@@ -68,7 +68,10 @@ Result<Target> target_of_plain_job(std::string_view id, const Result<std::vector
     return error("job {} is an array with {} running elements; name one, as in `wireup-trace attach {}`", id, running,
                  shell_quote(job->listing.id));
   }
-  Target target{.job = {.id = job->listing.id, .scheduler = job->listing.scheduler, .user = job->user_name},
+  Target target{.job = {.id = job->listing.id,
+                        .scheduler = job->listing.scheduler,
+                        .user = job->user_name,
+                        .suspended = job->listing.state == "suspended"},
                 .selector = {.owner = owner->user, .group = owner->group, .marks = job->marks}};
   target.add_trusted_hosts(job->listing.hosts);
   if (target.hosts.empty()) {

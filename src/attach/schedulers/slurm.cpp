@@ -32,19 +32,28 @@ struct JobRecord {
 struct StepRecord {
   std::string job;  // as shown
   std::string number;
-  std::uint32_t user = 0;
   Step step;
   LauncherPlace srun;
+
+  // Since 23.11, Slurm does not keep it for the step of an mpiexec.
+  bool has_srun() const { return srun.pid != Pid{} && is_host_name(srun.host); }
 };
 
-// 4711, 4711_3 or 4711+1, each with or without a step.
+// A job's other name since Slurm 26.05, such as s8FXJ3K2M0N400.
+bool is_sluid(std::string_view job) {
+  constexpr std::size_t kLength = 14;
+  return job.size() == kLength && job.starts_with('s') &&
+         std::ranges::all_of(job, [](unsigned char letter) { return std::isalnum(letter) != 0; });
+}
+
+// 4711, 4711_3, 4711+1 or a SLUID, each with or without a step.
 bool is_job_id(std::string_view id) {
   const auto [job, step] = split_once(id, ".");
   const auto separator = job.find_first_of("_+");
   const auto is_number = [](std::string_view text) { return parse_number<std::uint32_t>(text).has_value(); };
-  return is_number(job.substr(0, separator)) &&
-         (separator == std::string_view::npos || is_number(job.substr(separator + 1))) &&
-         (job == id || is_number(step) || step == "batch" || step == "interactive");
+  const bool is_numbered = is_number(job.substr(0, separator)) &&
+                           (separator == std::string_view::npos || is_number(job.substr(separator + 1)));
+  return (is_numbered || is_sluid(job)) && (job == id || is_number(step) || step == "batch" || step == "interactive");
 }
 
 std::string value_in(std::string_view record, std::string_view key) {
@@ -76,19 +85,24 @@ std::optional<JobRecord> parse_job(std::string_view line) {
       .allocation = {.slurm_job_id = std::string{fields[0]}, .hosts = expand_host_list(fields[9]).value_or({})}};
 }
 
-Result<std::vector<JobRecord>> show_jobs(std::string_view id, Deadline deadline) {
-  const auto text = ask({"squeue", "--noheader", "--all", "--states=all", fmt::format("--jobs={}", id),
-                         fmt::format("--Format={}", kJobFields)},
-                        deadline);
+Result<std::vector<JobRecord>> ask_squeue(const std::string& states, const std::string& filter, Deadline deadline) {
+  const auto text =
+      ask({"squeue", "--noheader", "--all", "--states=" + states, filter, fmt::format("--Format={}", kJobFields)},
+          deadline);
   if (!text) return text.error();
   std::vector<JobRecord> jobs;
   for (const std::string_view line : words(*text, "\n")) {
     auto job = parse_job(line);
-    if (!job) return error("squeue's record of job {} cannot be read; attach to its launcher with --pid", id);
+    if (!job) return error("squeue's record of the job cannot be read; attach to its launcher with --pid");
     jobs.push_back(std::move(*job));
   }
-  if (jobs.empty()) return Error{"no such job", ESRCH};
-  std::ranges::stable_partition(jobs, [](const JobRecord& job) { return job.id == job.het_leader; });
+  return jobs;
+}
+
+Result<std::vector<JobRecord>> show_jobs(std::string_view id, Deadline deadline) {
+  auto jobs = ask_squeue("all", fmt::format("--jobs={}", id), deadline);
+  if (jobs && jobs->empty()) return Error{"no such job", ESRCH};
+  if (jobs) std::ranges::stable_partition(*jobs, [](const JobRecord& job) { return job.id == job.het_leader; });
   return jobs;
 }
 
@@ -102,11 +116,9 @@ std::vector<std::string> step_records(std::string_view text) {
   return records;
 }
 
-// The numbered steps of a job, or of all jobs; ours aside.
-Result<std::vector<StepRecord>> show_steps(std::string_view job, Deadline deadline) {
-  std::vector<std::string> command{"scontrol", "--oneliner", "show", "step"};
-  if (!job.empty()) command.emplace_back(job);
-  const auto text = ask(std::move(command), deadline);
+// A job's numbered steps, ours aside. Where stepmgr is on, Slurm lists them only for a job that is named.
+Result<std::vector<StepRecord>> show_steps(const JobRecord& job, Deadline deadline) {
+  const auto text = ask({"scontrol", "--oneliner", "show", "step", job.id}, deadline);
   if (!text && text.error().code != ESRCH) return text.error();
   std::vector<StepRecord> steps;
   for (const std::string& line : step_records(text.value_or(""))) {
@@ -116,13 +128,14 @@ Result<std::vector<StepRecord>> show_steps(std::string_view job, Deadline deadli
     const std::string_view number = split_once(split_once(id, ".").second, "+").first;
     StepRecord record{.job = std::string{split_once(id, ".").first},
                       .number = std::string{number},
-                      .user = parse_number<std::uint32_t>(value_in(line, "UserId")).value_or(0),
                       .step = {.name = std::string{split_once(split_once(line, " Name=").second, " Network=").first},
                                .hosts = expand_host_list(value_in(line, "NodeList")).value_or({}),
                                .tasks = parse_number<std::int32_t>(value_in(line, "Tasks"))},
                       .srun = {std::string{split_once(client, ":").first},
                                parse_number<Pid>(split_once(client, ":").second).value_or(Pid{})}};
-    if (is_job_id(record.job) && parse_number<std::uint32_t>(number) && record.step.name != kOwnStepName)
+    // Asked about an array's own number, Slurm lists the steps of all its elements.
+    const bool is_jobs = is_job_id(record.job) && (!contains(record.job, "_") || record.job == job.shown_id);
+    if (is_jobs && parse_number<std::uint32_t>(number) && record.step.name != kOwnStepName)
       steps.push_back(std::move(record));
   }
   return steps;
@@ -136,6 +149,7 @@ std::string add_host(const std::string& name, Target& target) {
 }
 
 void add_allocation(const JobRecord& job, Target& target, Deadline deadline) {
+  target.job.suspended = target.job.suspended || job.state == "SUSPENDED";
   if (std::ranges::find(target.allocations, job.id, &Allocation::slurm_job_id) == target.allocations.end()) {
     target.allocations.emplace_back(job.allocation).room = room_for_step(job.allocation, job.memory, deadline);
   }
@@ -150,8 +164,7 @@ void add_step(const JobRecord& job, StepRecord record, Target& target) {
     if (!id.empty()) target.selector.marks.push_back({{{"SLURM_JOB_ID", id}, {"SLURM_STEP_ID", record.number}}});
   }
   target.hosts.insert(target.hosts.end(), record.step.hosts.begin(), record.step.hosts.end());
-  if (is_host_name(record.srun.host))
-    target.selector.launchers.push_back({add_host(record.srun.host, target), record.srun.pid});
+  if (record.has_srun()) target.selector.launchers.push_back({add_host(record.srun.host, target), record.srun.pid});
   target.job.steps.push_back(std::move(record.step));
 }
 
@@ -204,14 +217,17 @@ Result<Target> find(std::string_view id, Deadline deadline) {
   if (is_host_name(first.submit_host))
     target.trusted_hosts.insert(is_whole_job ? add_host(first.submit_host, target) : first.submit_host);
   for (const JobRecord& job : *jobs) {
-    const auto steps = show_steps(job.id, deadline);
+    const auto steps = show_steps(job, deadline);
     if (!steps && !is_whole_job) return steps.error();
     if (!steps)
       target.gaps.push_back({GapKind::scheduler_silent, "", "the job's steps are not known: " + steps.error().message});
     for (const StepRecord& step : steps.value_or({})) {
-      // Asked about an array's own number, Slurm lists the steps of all its elements.
-      const bool is_jobs = !contains(step.job, "_") || step.job == job.shown_id;
-      if (is_jobs && (is_whole_job || step.number == step_number)) add_step(job, step, target);
+      if (!is_whole_job && step.number != step_number) continue;
+      add_step(job, step, target);
+      // Its mpiexec runs where the job's script or shell does, and is found by the port that its proxies call.
+      const std::string& home =
+          job.submit_host.empty() && !job.allocation.hosts.empty() ? job.allocation.hosts.front() : job.submit_host;
+      if (!step.has_srun() && is_host_name(home)) add_host(home, target);
     }
   }
   if (!is_whole_job && target.job.steps.empty()) {
@@ -248,6 +264,7 @@ Result<std::vector<Listing>> list(Deadline deadline) {
 
 std::optional<JobMark> mark_of(std::string_view id) {
   const auto [job, step] = split_once(id, ".");
+  if (is_sluid(job)) return std::nullopt;
   const auto [array, element] = split_once(job, "_");
   JobMark mark{{{"SLURM_JOB_ID", std::string{split_once(job, "+").first}}}};
   if (!element.empty())
@@ -256,24 +273,66 @@ std::optional<JobMark> mark_of(std::string_view id) {
   return mark;
 }
 
+// The owner's jobs in which this srun may have made its step.
+Result<std::vector<JobRecord>> possible_jobs(const Srun& srun, const Target& target, Deadline deadline) {
+  constexpr std::size_t kMostJobs = 8;
+  const std::string id =
+      srun.job.empty() && target.allocations.size() == 1 ? target.allocations.front().slurm_job_id : srun.job;
+  const bool is_named = parse_number<std::uint32_t>(id).has_value();
+  auto jobs =
+      is_named ? show_jobs(id, deadline)
+               : ask_squeue("running,suspended,configuring", fmt::format("--user={}", target.selector.owner), deadline);
+  if (!jobs && jobs.error().code != ESRCH) return jobs;
+  std::vector<JobRecord> possible = std::move(jobs).value_or({});
+  std::erase_if(possible, [&](const JobRecord& job) {
+    const bool is_other_element = is_named && job.id != id && job.het_leader != id;
+    return job.owner.user != target.selector.owner || !is_running(job) || is_other_element;
+  });
+  // An srun that was given no job has most often made its own, which is then the latest from its host.
+  std::ranges::sort(possible, std::greater{}, [&](const JobRecord& job) {
+    return std::pair{same_host_name(job.submit_host, srun.place.host), parse_number<std::uint32_t>(job.id)};
+  });
+  possible.resize(std::min(possible.size(), kMostJobs));
+  return possible;
+}
+
+// Nothing ties such a step to its srun, and another mpiexec may run in the same job. So only its hosts are taken, and
+// the proxies there are known by whom they call.
+bool add_hosts_of_launcher_steps(const Srun& srun, const std::vector<StepRecord>& steps, Target& target) {
+  bool is_found = false;
+  for (const StepRecord& record : steps) {
+    if (record.has_srun()) continue;
+    for (const std::string& host : record.step.hosts) {
+      if (!srun.hosts.empty() && std::ranges::count(srun.hosts, host) == 0) continue;
+      target.hosts.push_back(host);
+      is_found = true;
+    }
+  }
+  return is_found;
+}
+
 }  // namespace
 
-Result<> adopt_steps(const std::vector<LauncherPlace>& sruns, Target& target, Deadline deadline) {
-  const auto steps =
-      show_steps(target.allocations.size() == 1 ? target.allocations.front().slurm_job_id : "", deadline);
-  if (!steps) return steps.error();
-  for (const StepRecord& step : *steps) {
-    const auto is_its_client = [&](const LauncherPlace& srun) {
-      return srun.pid == step.srun.pid && same_host_name(srun.host, step.srun.host);
-    };
-    if (step.user != target.selector.owner || std::ranges::none_of(sruns, is_its_client)) continue;
-    const auto jobs = show_jobs(step.job, deadline);
-    if (!jobs) return jobs.error();
-    if (jobs->front().owner.user != target.selector.owner) continue;
-    add_allocation(jobs->front(), target, deadline);
-    add_step(jobs->front(), step, target);
+Result<bool> adopt_step(const Srun& srun, Target& target, Deadline deadline) {
+  const auto jobs = possible_jobs(srun, target, deadline);
+  if (!jobs) return jobs.error();
+  bool is_found = false;
+  for (const JobRecord& job : *jobs) {
+    if (is_found && job.het_leader.empty()) break;
+    const auto steps = show_steps(job, deadline);
+    if (!steps) return steps.error();
+    const auto own = std::ranges::find_if(*steps, [&](const StepRecord& step) {
+      return srun.place.pid == step.srun.pid && same_host_name(srun.place.host, step.srun.host);
+    });
+    if (own != steps->end()) {
+      add_step(job, *own, target);
+    } else if (!srun.starts_proxies || srun.job.empty() || !add_hosts_of_launcher_steps(srun, *steps, target)) {
+      continue;
+    }
+    add_allocation(job, target, deadline);
+    is_found = true;
   }
-  return {};
+  return is_found;
 }
 
 }  // namespace wireup::slurm

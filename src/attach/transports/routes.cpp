@@ -112,8 +112,9 @@ Command agent_command(Transport transport, const std::string& host, const Attach
 
 Command step_command(const Allocation& allocation, const std::vector<std::string>& hosts, const Shipment* shipment) {
   // srun takes dozens of inherited variables as options.
-  Command command{
-      .dropped_variables = "SLURM_* SRUN_*", .kept_variables = "SLURM_CONF* SLURM_JWT", .may_outlive_us = true};
+  Command command{.dropped_variables = "SLURM_* SRUN_*",
+                  .kept_variables = "SLURM_CONF* SLURM_JWT SLURM_CLUSTERS",
+                  .may_outlive_us = true};
   std::vector<std::string>& arguments = command.arguments;
   arguments.insert(arguments.end(), {"srun", "--jobid=" + allocation.slurm_job_id,
                                      fmt::format("--nodes={}", hosts.size()), fmt::format("--ntasks={}", hosts.size()),

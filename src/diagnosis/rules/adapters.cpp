@@ -5,6 +5,8 @@
 #include "diagnosis/evidence.h"
 #include "diagnosis/hazards.h"
 #include "diagnosis/host_checks.h"
+#include "diagnosis/ports.h"
+#include "diagnosis/printed.h"
 #include "diagnosis/rules/rules.h"
 #include "model/subnet.h"
 
@@ -14,45 +16,6 @@ namespace {
 constexpr std::uint64_t kAmpleLockedMemory = 1 << 30;
 constexpr std::uint64_t kKernelDefaultLockedMemory = 8 << 20;
 constexpr std::uint64_t kOldDefaultLockedMemory = 64 << 10;  // before Linux 5.16
-
-struct Port {
-  const Hca* hca;
-  const HcaPort* port;
-
-  std::string name() const { return fmt::format("{}:{}", hca->name, port->number); }
-  bool is_roce() const { return port->link_layer == "Ethernet"; }
-  bool works() const { return port->state.starts_with("ACTIVE") && (is_roce() || port->lid != 0U); }
-};
-
-std::vector<Port> ports_of(const HostView& host) {
-  std::vector<Port> ports;
-  if (host.facts == nullptr || !host.facts->hcas) return ports;
-  for (const Hca& hca : *host.facts->hcas) {
-    for (const HcaPort& port : hca.ports) ports.push_back({&hca, &port});
-  }
-  return ports;
-}
-
-// The first of these variables that a rank of the host has set.
-std::string_view first_setting(const Analysis& job, const HostView& host, std::string_view names) {
-  for (const Program* program : programs_on(job, host)) {
-    for (const auto name : words(names)) {
-      if (const auto value = setting(*program, std::string{name}); !value.empty()) return value;
-    }
-  }
-  return {};
-}
-
-// The ports that the job's settings name, or all if they name none.
-std::vector<Port> eligible_ports(const Analysis& job, const HostView& host) {
-  const auto names = words(first_setting(job, host, "UCX_NET_DEVICES MV2_IBA_HCA OMPI_MCA_btl_openib_if_include"), ",");
-  std::vector<Port> ports = ports_of(host);
-  if (names.empty() || names.front() == "all" || names.front().starts_with('^')) return ports;
-  std::erase_if(ports, [&](const Port& port) {
-    return std::ranges::count(names, port.name()) + std::ranges::count(names, port.hca->name) == 0;
-  });
-  return ports;
-}
 
 bool has_frame(const Analysis& job, const Process& rank, std::string_view functions, std::string_view modules = "") {
   return std::ranges::any_of(job.capture().stack_of(rank), [&](const Frame& frame) {
@@ -82,6 +45,7 @@ Proof proof_by(const Analysis& job, const Process& rank, Confidence confidence) 
 struct Fabric {
   std::map<std::string, std::size_t> hosts_where_active;  // by port
   std::size_t hosts_with_ports = 0;
+  std::size_t hosts_with_working_port = 0;
   const Process* connecting = nullptr;  // a rank that waits for its first RDMA connection
 
   explicit Fabric(const Analysis& job) {
@@ -89,48 +53,70 @@ struct Fabric {
       const std::vector<Port> ports = ports_of(host);
       if (ports.empty()) continue;
       ++hosts_with_ports;
+      hosts_with_working_port += std::ranges::any_of(ports_in_use(job, host), &Port::works) ? 1 : 0;
       for (const Port& port : ports) hosts_where_active[port.name()] += port.works() ? 1 : 0;
       if (connecting == nullptr) connecting = rank_stuck_on_rdma(job, host, {Phase::connect});
     }
   }
   bool is_usually_active(const Port& port) const { return 2 * hosts_where_active.at(port.name()) >= hosts_with_ports; }
+  bool usually_works() const { return 2 * hosts_with_working_port >= hosts_with_ports; }
 };
 
+// A library may find that it has no way to a peer only at the first message, and then says no more than that.
+std::optional<Proof> by_printed_failure(const Analysis& job, const HostView& host) {
+  const Capture& capture = job.capture();
+  const auto message = std::ranges::find_if(capture.messages, [](const Message& each) {
+    return each.symptom == Symptom::peer_unreachable || each.symptom == Symptom::provider_complained;
+  });
+  if (message == capture.messages.end() || host.ranks.empty() || capture.job.exit_status.value_or(0) == 0)
+    return std::nullopt;
+  return Proof{.phase = Phase::connect, .evidence = quote(capture, *message), .fatal = true, .holds_after_init = true};
+}
+
 void check_ports(const Analysis& job, const Fabric& fabric, const HostView& host, Hazards& hazards) {
-  const std::vector<Port> ports = eligible_ports(job, host);
+  const std::vector<Port> ports = ports_in_use(job, host);
   const bool none_works = std::ranges::none_of(ports, &Port::works);
   // Many adapters have a second port with no cable, and many Ethernet cards offer a RoCE that nobody uses.
   auto down =
       std::ranges::find_if(ports, [&](const Port& port) { return !port.works() && fabric.is_usually_active(port); });
-  if (down == ports.end() && none_works) down = std::ranges::find(ports, false, &Port::is_roce);
+  if (down == ports.end() && none_works) {
+    down = std::ranges::find_if(
+        ports, [&](const Port& port) { return port.is_chosen || !port.is_roce() || fabric.usually_works(); });
+  }
   if (down == ports.end()) return;
 
   const std::string& state = down->port->state;
-  const bool has_link = state != "DOWN" && !down->is_roce();
+  const bool has_link = state != "DOWN" && down->is_infiniband();
   Hazard hazard{Cause::hca_port_down, &host,
                 fmt::format("port {} of {} {}", down->port->number, down->hca->name,
                             state.starts_with("ACTIVE") ? "has no LID" : "is " + state),
                 fmt::format("its physical state is {}{}{}", down->port->physical_state,
                             has_link ? ", so it lacks only a subnet manager" : "",
                             none_works ? "; the job has no other port there" : "")};
+  hazard.stops_jobs = none_works;
   if (const Process* rank = rank_stuck_on_rdma(job, host, {Phase::fabric_init, Phase::connect})) {
     hazard.proof = proof_by(job, *rank, none_works ? Confidence::high : Confidence::medium);
   } else if (none_works && fabric.connecting != nullptr && !host.ranks.empty()) {
     hazard.proof = proof_by(job, *fabric.connecting, Confidence::medium);
-  } else if (none_works && fabric.is_usually_active(*down)) {
+  } else if (none_works && fabric.usually_works()) {
     hazard.proof = by_lost_ranks(job, host, Phase::fabric_init, Confidence::medium);
+    if (!hazard.proof) hazard.proof = by_printed_failure(job, host);
   }
   hazards.push_back(std::move(hazard));
 }
 
 void check_locked_memory(const Analysis& job, const HostView& host, Hazards& hazards) {
   const auto limit = limit_on(job, host, "locked memory");
-  const bool has_adapter = std::ranges::any_of(eligible_ports(job, host), &Port::works);
+  const std::vector<Port> ports = ports_in_use(job, host);
+  const auto port = std::ranges::find_if(ports, &Port::works);
+  const bool has_adapter = port != ports.end();
   if (!limit || *limit >= (has_adapter ? kAmpleLockedMemory : kOldDefaultLockedMemory)) return;
   Hazard hazard{Cause::memlock_limit, &host, fmt::format("a process may lock only {} of memory", format_bytes(*limit))};
   const Process* rank = rank_stuck_on_rdma(job, host, {Phase::fabric_init});
+  // The kernel's default is too little for a job that surely uses RDMA. With a card that merely can, it may not.
+  const bool is_needed = has_adapter && (port->is_chosen || port->is_infiniband());
+  hazard.stops_jobs = has_adapter && *limit <= (is_needed ? kKernelDefaultLockedMemory : kOldDefaultLockedMemory);
   if (!has_adapter) {
-    if (job.capture().source == Source::probe) hazard.cause.reset();
     hazard.detail = "no RDMA port is in use, so this does no harm";
   } else if (rank != nullptr && has_frame(job, *rank, "*create_cq* *create_qp* *create_srq* *reg_mr*")) {
     hazard.proof = proof_by(job, *rank, *limit <= kKernelDefaultLockedMemory ? Confidence::high : Confidence::medium);
@@ -156,7 +142,7 @@ std::string roce_network(const HostView& host, const HcaPort& port, std::optiona
     return index ? gid.index == index : gid.type == "RoCE v2" && !ipv4_of(gid).empty();
   };
   const auto gid = std::ranges::find_if(port.gids, is_used);
-  if (gid == port.gids.end()) return index ? "empty" : "missing";
+  if (gid == port.gids.end()) return "missing";
   const std::string address = ipv4_of(*gid);
   if (address.empty()) return gid->type + " over IPv6";
   std::string subnet = subnet_of(address + "/16");
@@ -171,17 +157,28 @@ std::string roce_network(const HostView& host, const HcaPort& port, std::optiona
 void check_roce(const Analysis& job, const Fabric& fabric, Hazards& hazards) {
   Ballot networks;
   for (const HostView& host : job.hosts()) {
-    const std::vector<Port> ports = eligible_ports(job, host);
+    const std::vector<Port> ports = ports_in_use(job, host);
     const auto port = std::ranges::find_if(ports, &Port::works);
     if (port == ports.end() || !port->is_roce()) continue;
-    const auto index = first_setting(job, host, "UCX_IB_GID_INDEX MV2_DEFAULT_GID_INDEX FI_VERBS_GID_IDX");
-    networks.add(roce_network(host, *port->port, parse_number<std::int32_t>(index)), host);
+    const auto asked = first_setting(job, host, "UCX_IB_GID_INDEX MV2_DEFAULT_GID_INDEX FI_VERBS_GID_IDX");
+    const auto index = asked ? parse_number<std::int32_t>(asked->value) : std::nullopt;
+    if (!index || std::ranges::count(port->port->gids, *index, &Gid::index) > 0) {
+      networks.add(roce_network(host, *port->port, index), host);
+      continue;
+    }
+    Hazard hazard{Cause::roce_address, &host, fmt::format("{}={} names a GID that does not exist", asked->name, *index),
+                  fmt::format("{} has {}", port->name(), count_of(port->port->gids.size(), "GID")),
+                  by_lost_ranks(job, host, Phase::fabric_init, Confidence::high)};
+    if (const Process* rank = rank_stuck_on_rdma(job, host, {Phase::fabric_init, Phase::connect}))
+      hazard.proof = proof_by(job, *rank, Confidence::high);
+    hazards.push_back(std::move(hazard));
   }
   const std::string_view usual = networks.usual();
   for (const auto& [network, host] : networks.odd_ones()) {
     Hazard hazard{Cause::roce_address, host, "the RoCE address in use is not on the same network as its peers'",
                   fmt::format("the GID is {}", network)};
-    // RoCE v2 can be routed, so two subnets are no proof even of a stall.
+    // RoCE v2 can be routed, so two subnets stop nothing by themselves, and are no proof even of a stall.
+    hazard.stops_jobs = network.starts_with("IB/RoCE v1");
     if (fabric.connecting != nullptr) hazard.proof = proof_by(job, *fabric.connecting, Confidence::medium);
     if (!usual.empty()) hazard.detail += fmt::format("; elsewhere it is {}", usual);
     hazards.push_back(std::move(hazard));

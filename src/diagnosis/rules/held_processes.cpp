@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "diagnosis/evidence.h"
+#include "diagnosis/host_checks.h"
 #include "diagnosis/rules/rules.h"
 
 namespace wireup::rules {
@@ -17,12 +18,19 @@ bool stays(const Process& process, RunState state) {
   return before.run == state && before.cpu_time == states.back().cpu_time;
 }
 
+// A proxy's child that is yet to become a rank.
+bool is_starting_program(const Analysis& job, const Process& process) {
+  const Process* parent = job.find(process.host, process.parent);
+  return process.relation == Relation::child && parent != nullptr && parent->role != Role::other &&
+         parent->role != Role::rank && matches_any(job.capture().wait_of(process).syscall, "execve chdir");
+}
+
 // Whether start-up needs this process to run. A rank's background child may stop and harm nobody.
 bool is_needed(const Analysis& job, const Process& process) {
   if (process.role != Role::other) return true;
   // An ssh that asks for a password from the background is stopped for it, and no signal would help.
   if (process.relation == Relation::remote_shell) return job.capture().wait_of(process).target != WaitTarget::terminal;
-  if (process.relation == Relation::step_client) return true;
+  if (process.relation == Relation::step_client || is_starting_program(job, process)) return true;
   if (!process.world || !process.rank) return false;
   const Process* rank = job.worlds()[process.world->index].find(*process.rank);
   return rank != nullptr && &end_of_wait(job, *rank) == &process;
@@ -30,6 +38,7 @@ bool is_needed(const Analysis& job, const Process& process) {
 
 // The step that the held process blocks: its own if it is a rank, else that of the ranks that it serves.
 std::optional<Phase> blocked_phase(const Analysis& job, const Process& process) {
+  if (is_starting_program(job, process)) return Phase::exec;
   if (process.role == Role::rank || process.role == Role::other) return job.phase_of(process);
   std::optional<Phase> earliest;
   for (const Process* rank : job.host(process.host)->ranks) {
@@ -86,7 +95,13 @@ Candidate held_finding(const Analysis& job, const Processes& held, RunState stat
   const Wait& wait = job.capture().wait_of(first);
   if (is_io && !wait.kernel_function.empty())
     finding.evidence.push_back("the kernel holds it in " + wait.kernel_function);
-  if (is_io && !wait.path.empty()) {
+  const Host* host = job.host(first.host)->facts;
+  if (is_io && host != nullptr && !host->silent_mounts.empty()) {
+    for (const FileSystem& mount : host->silent_mounts)
+      finding.evidence.push_back(fmt::format("on {}, {}", first.host, describe_silence(mount)));
+    finding.help.push_back(fmt::format("tell the administrators that {} hangs on {}; the job goes on once it answers",
+                                       shell_quote(host->silent_mounts.front().path), first.host));
+  } else if (is_io && !wait.path.empty()) {
     finding.help.push_back(fmt::format("check the file system or device of {} on {}, or leave that host out",
                                        shell_quote(wait.path), first.host));
   }
@@ -121,9 +136,36 @@ bool only_waits_for_late_rank(const Analysis& job, const Processes& held) {
   return world && std::ranges::all_of(held, waits) && !job.worlds()[world->index].in(Phase::before_init).empty();
 }
 
+// The scheduler was asked once, and may have resumed the job since.
+bool is_suspended(const Capture& capture) {
+  const auto runs = [](const Process& process) {
+    const RunState state = process.state().run;
+    return process.role == Role::rank && (state == RunState::running || state == RunState::sleeping);
+  };
+  return capture.job.suspended && std::ranges::none_of(capture.processes, runs);
+}
+
+Candidate suspension(const Job& job) {
+  const bool is_slurms = job.scheduler == "Slurm" || job.scheduler.empty();
+  return {
+      .finding =
+          {.cause = Cause::process_stopped,
+           .confidence = Confidence::high,
+           .summary = fmt::format("{} has suspended the job, so none of it runs", is_slurms ? "Slurm" : job.scheduler),
+           .help = {is_slurms
+                        ? "wait until the job that has preempted it ends, or ask an administrator for `scontrol resume`"
+                        : "wait until the scheduler resumes it, or ask an administrator to",
+                    "if it still hangs then, attach again"}},
+      .bearing = Bearing::root};
+}
+
 }  // namespace
 
 void held_processes(const Analysis& job, Candidates& found) {
+  if (is_suspended(job.capture())) {
+    found.push_back(suspension(job.capture().job));
+    return;
+  }
   for (const RunState state : {RunState::stopped, RunState::traced, RunState::frozen, RunState::uninterruptible}) {
     std::map<std::pair<Role, std::optional<WorldId>>, Processes> groups;
     for (const Process& process : job.capture().processes) {

@@ -60,11 +60,12 @@ void check_ids(const Analysis& job, Hazards& hazards) {
   const Job& facts = job.capture().job;
   const bool goes_by_id = facts.mpi_family == MpiFamily::mvapich && matches_any(facts.mpi_version, "1.* 2.*");
   for (const auto& [id, twins] : twins_by(job, &Identity::host_id)) {
+    if (id == "00000000" && !goes_by_id) continue;  // A host with no IPv4 address has none.
     const auto proof = goes_by_id ? by_false_neighbours(job, twins, Confidence::high) : std::nullopt;
     for (const HostView* host : twins) {
       const std::string_view harm = goes_by_id || host != twins.front() ? "" : "only MVAPICH2 would be misled by it";
-      hazards.push_back(
-          {Cause::duplicate_host_id, host, fmt::format("the host id is the same, {},", id), std::string{harm}, proof});
+      hazards.push_back({Cause::duplicate_host_id, host, fmt::format("the host id is the same, {},", id),
+                         std::string{harm}, proof, goes_by_id});
     }
   }
 }

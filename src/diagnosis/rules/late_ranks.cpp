@@ -142,7 +142,7 @@ void add_missing_ranks(const Analysis& job, const WorldView& world, Finding& fin
     return;
   std::size_t shortfall = 0;
   auto hosts = short_hosts(job, world, shortfall);
-  const bool all_answered = std::ranges::all_of(job.hosts(), &HostView::answered);
+  const bool all_answered = job.saw_every_host();
   if (shortfall < world.unseen.size() && all_answered) {
     for (const std::string& host : emptied_hosts(job, world))
       hosts[host] = fmt::format("{} has none of its ranks left", host);

@@ -184,10 +184,12 @@ Candidate weigh(const Analysis& job, const Printed& printed, const MessageGroup&
   if (is_survived || is_stale || (!has_failed && group.meaning.weight == Weight::warning)) {
     return {.finding = {.confidence = Confidence::low,
                         .world = finding.world,
-                        .summary = fmt::format(
-                            "{}: {}",
-                            is_survived ? "the job went on after this message" : "a message that need not be the cause",
-                            finding.summary),
+                        .summary = fmt::format("{}: {}",
+                                               !is_survived ? "a message that need not be the cause"
+                                               : group.meaning.cause == Cause::out_of_memory
+                                                   ? "start-up was over by then"
+                                                   : "the job went on after this message",
+                                               finding.summary),
                         .evidence = std::move(finding.evidence)},
             .bearing = Bearing::hazard};
   }

@@ -7,6 +7,7 @@
 #include "diagnosis/evidence.h"
 #include "diagnosis/hazards.h"
 #include "diagnosis/host_checks.h"
+#include "diagnosis/ports.h"
 #include "diagnosis/rules/rules.h"
 #include "model/host_list.h"
 #include "model/subnet.h"
@@ -31,6 +32,9 @@ void check_lookups(const Analysis& job, const HostView& host, Hazards& hazards) 
   }
 }
 
+// As the interface to a BMC has, often the same on every host.
+bool is_link_local(std::string_view address) { return address.starts_with("169.254."); }
+
 void check_interfaces(const Analysis& job, Hazards& hazards) {
   std::map<std::string, Ballot> mtus_by_subnet;
   std::map<std::string_view, std::vector<std::pair<const HostView*, const Interface*>>> owners;
@@ -40,7 +44,7 @@ void check_interfaces(const Analysis& job, Hazards& hazards) {
       for (const std::string& address : interface.addresses) {
         const std::string subnet = subnet_of(address);
         if (!interface.up || subnet.empty() || is_loopback(address)) continue;
-        mtus_by_subnet[subnet].add(std::to_string(interface.mtu), host);
+        if (!is_link_local(address)) mtus_by_subnet[subnet].add(std::to_string(interface.mtu), host);
         owners[split_once(address, "/").first].emplace_back(&host, &interface);
       }
     }
@@ -58,8 +62,12 @@ void check_interfaces(const Analysis& job, Hazards& hazards) {
     };
     if (std::ranges::none_of(sharers, is_elsewhere)) continue;
     for (const auto& [host, interface] : sharers) {
-      hazards.push_back(
-          {Cause::wrong_interface, host, fmt::format("{} has the same address, {},", interface->name, address)});
+      // It can mislead only a transport over TCP.
+      const bool has_rdma = std::ranges::any_of(ports_in_use(job, *host), &Port::works);
+      hazards.push_back({.cause = Cause::wrong_interface,
+                         .host = host,
+                         .fact = fmt::format("{} has the same address, {},", interface->name, address),
+                         .stops_jobs = !has_rdma && !is_link_local(address)});
     }
   }
 }

@@ -1,4 +1,4 @@
-// What a host can run out of: /dev/shm, the temporary directory, file descriptors.
+// What a host can run out of: /dev/shm, the temporary directory, file descriptors, memory.
 #include <fmt/core.h>
 
 #include <csignal>
@@ -19,6 +19,15 @@ constexpr std::size_t kLongestTmpdir = 70;      // A socket's path has 107 bytes
 constexpr std::uint64_t kFewFiles = 256;
 constexpr std::uint64_t kUselessFiles = 32;
 constexpr std::uint64_t kFilesPerRank = 8;  // that a daemon holds
+
+// With no job, one on each core.
+std::uint64_t ranks_expected(const Analysis& job, const HostView& host) {
+  const bool has_cpu = job.capture().source == Source::probe && host.facts != nullptr && host.facts->cpu;
+  if (!host.ranks.empty() || !has_cpu) return host.ranks.size();
+  const std::uint64_t cores = host.facts->cpu->cores.value_or(1);
+  const std::uint64_t allowed = parse_cpus(host.facts->cpu->allowed).size();
+  return allowed > 0 ? std::min(cores, allowed) : cores;
+}
 
 std::string room_in(const FileSystem& system) {
   if (!system.size || !system.free) return "";
@@ -58,12 +67,12 @@ void check_dev_shm(const Analysis& job, const HostView& host, const SharedMemory
     detail += fmt::format("; files of yours that nothing maps are {} long", format_bytes(stale_bytes));
   }
   hazards.push_back({Cause::shm_unusable, &host, fault ? "/dev/shm is " + *fault : "/dev/shm has little room", detail,
-                     proof_of_shm(job, host, shm)});
+                     proof_of_shm(job, host, shm), fault || shm.free < kUselessShm * ranks_expected(job, host)});
 }
 
 std::optional<std::string> objection_to_tmpdir(const FileSystem& tmpdir) {
   if (const auto fault = fault_of(tmpdir)) return "is " + *fault;
-  if (matches_any(tmpdir.type, "nfs lustre gpfs beegfs ceph panfs cifs")) return "is on a network file system";
+  if (matches_any(tmpdir.type, kNetworkFileSystems)) return "is on a network file system";
   if (tmpdir.path_length.value_or(tmpdir.path.size()) > kLongestTmpdir) return "has too long a path for sockets";
   return std::nullopt;
 }
@@ -95,7 +104,8 @@ void check_tmpdir(const Analysis& job, const HostView& host, const FileSystem& t
   if (const auto objection = objection_to_tmpdir(tmpdir)) {
     hazards.push_back({Cause::tmpdir_unusable, &host,
                        fmt::format("the temporary directory {} {}", tmpdir.path, *objection),
-                       tmpdir.writable == false ? "" : room_in(tmpdir), proof_of_tmpdir(job, host, tmpdir)});
+                       tmpdir.writable == false ? "" : room_in(tmpdir), proof_of_tmpdir(job, host, tmpdir),
+                       fault_of(tmpdir).has_value()});
   }
 }
 
@@ -128,12 +138,20 @@ void check_descriptors(const Analysis& job, const HostView& host, Hazards& hazar
     }
   }
   const auto limit = limit_on(job, host, "open files");
-  const bool has_cpu = job.capture().source == Source::probe && host.facts != nullptr && host.facts->cpu;
-  const std::uint64_t ranks = has_cpu ? host.facts->cpu->cores.value_or(0) : host.ranks.size();
-  if (!limit || (*limit >= kFewFiles && *limit > kFilesPerRank * ranks)) return;
+  if (!limit || (*limit >= kFewFiles && *limit > kFilesPerRank * ranks_expected(job, host))) return;
+  // Above a few files it is only a risk: launchers need fewer for a rank than they may, and some raise the soft limit.
   hazards.push_back(
       {Cause::fd_limit, &host, fmt::format("a process may open only {} files", *limit), "",
-       *limit <= kUselessFiles ? by_lost_ranks(job, host, Phase::fabric_init, Confidence::medium) : std::nullopt});
+       *limit <= kUselessFiles ? by_lost_ranks(job, host, Phase::fabric_init, Confidence::medium) : std::nullopt,
+       *limit < kFewFiles});
+}
+
+// The count does not say who was killed, or when. A rank that is gone while others wait for it makes that likely.
+void check_memory(const Analysis& job, const HostView& host, Hazards& hazards) {
+  if (host.facts->oom_kills.value_or(0) == 0) return;
+  hazards.push_back({Cause::out_of_memory, &host, "the job has run into its memory limit",
+                     fmt::format("the kernel has killed {} for that", count_of(*host.facts->oom_kills, "process")),
+                     by_lost_ranks(job, host, Phase::before_init, Confidence::medium), false});
 }
 
 }  // namespace
@@ -143,6 +161,7 @@ void resources(const Analysis& job, Candidates& found) {
   for (const HostView& host : job.hosts()) {
     check_descriptors(job, host, hazards);
     if (host.facts == nullptr || !host.facts->shared_memory) continue;
+    check_memory(job, host, hazards);
     check_dev_shm(job, host, *host.facts->shared_memory, hazards);
     check_tmpdir(job, host, host.facts->shared_memory->tmpdir, hazards);
   }

@@ -10,6 +10,8 @@ void network(const Analysis& job, Candidates& found);
 void first_connections(const Analysis& job, Candidates& found);
 void resources(const Analysis& job, Candidates& found);
 void adapters(const Analysis& job, Candidates& found);
+void rdma_traffic(const Analysis& job, Candidates& found);
+void mounts(const Analysis& job, Candidates& found);
 void hardware(const Analysis& job, Candidates& found);
 void identity(const Analysis& job, Candidates& found);
 void software(const Analysis& job, Candidates& found);
@@ -28,9 +30,9 @@ void logged(const Analysis& job, Candidates& found);
 void odd_ranks(const Analysis& job, Candidates& found);
 
 inline constexpr auto kAll = std::to_array<Rule>({
-    launch,   network,        first_connections, resources,     adapters,         hardware,  identity,
-    software, programs,       messages,          pmi_link,      published_values, keys,      fences,
-    spawns,   held_processes, late_ranks,        lost_requests, logged,           odd_ranks,
+    launch,         network,  first_connections, resources,     adapters,         rdma_traffic, hardware, identity,
+    software,       programs, messages,          pmi_link,      published_values, keys,         fences,   spawns,
+    held_processes, mounts,   late_ranks,        lost_requests, logged,           odd_ranks,
 });
 
 }  // namespace wireup::rules

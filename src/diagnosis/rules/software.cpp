@@ -8,13 +8,17 @@
 #include "diagnosis/evidence.h"
 #include "diagnosis/hazards.h"
 #include "diagnosis/host_checks.h"
+#include "diagnosis/ports.h"
 #include "diagnosis/rules/rules.h"
 #include "model/libraries.h"
 
 namespace wireup::rules {
 namespace {
 
-constexpr std::string_view kMpiLibraries = "libmpi.so* libmpich.so* libmpi_cray.so* libmpi_gnu*.so* libmpi_intel*.so*";
+// Not the language bindings, which only some of a job's programs may load.
+constexpr std::string_view kMpiLibraries =
+    "libmpi.so* libmpich.so* libmpi_abi.so* libopen_mpi.so* libmpi_cray.so* libmpi_amd.so* libmpi_gnu*.so* "
+    "libmpi_intel*.so* libmpi_nvidia.so* libmpi_aocc.so*";
 
 // Ranks that were started together, and so must agree. Steps of one job may each have an MPI of their own.
 template <class Describe>
@@ -141,7 +145,7 @@ void check_transports(const Analysis& job, const WorldView& world, Hazards& haza
 }
 
 bool has_device(const Host& host, std::string_view name) {
-  const auto is_named = [&](const auto& device) { return device.name == split_once(name, ":").first; };
+  const auto is_named = [&](const auto& device) { return names_device(name, device.name); };
   return std::ranges::any_of(*host.hcas, is_named) || std::ranges::any_of(host.network->interfaces, is_named);
 }
 

@@ -20,7 +20,7 @@ constexpr std::size_t kProcSize = kNameSize + sizeof(std::uint32_t);
 constexpr std::size_t kLongestKey = 512;
 constexpr std::uint32_t kFirstRequestTag = 101;
 
-// pmix_ptl_posted_recv_t, after its event.
+// The end of pmix_ptl_posted_recv_t. It follows the event, and since PMIx 6.1.1 also a pointer to the peer.
 struct PostedReceive {
   std::uint32_t tag;
   Address callback;
@@ -91,7 +91,7 @@ bool posts(const Module& library, std::string_view poster, std::uint64_t callbac
   for (const std::string_view prefix : {"", "OPAL_MCA_PMIX3X_"}) {
     const auto code = library.find_symbol(std::string{prefix}.append(poster));
     if (!code) continue;
-    const auto taken = arch::referenced_addresses(library.bytes_at(code->start).substr(0, code->size), code->start);
+    const auto taken = arch::referenced_addresses(library.code_of(*code), code->start);
     return std::ranges::find(taken, callback) != taken.end();
   }
   return false;
@@ -159,8 +159,10 @@ Result<std::vector<Event>> read_requests(PmixObjects& objects) {
   if (!receives) return receives.error();
   std::vector<Event> requests;
   for (const PmixObject& receive : *receives) {
-    const std::size_t offset = objects.item_size() + kEventSize;
-    if (receive.bytes.size() != offset + sizeof(PostedReceive)) return error("a request has fields that are not known");
+    const std::size_t offset = receive.bytes.size() - sizeof(PostedReceive);
+    const std::size_t after_event = objects.item_size() + kEventSize;
+    if (offset != after_event && offset != after_event + sizeof(Address))
+      return error("a request has fields that are not known");
     const auto fields = receive.at<PostedReceive>(offset);
     // The others are standing receives: for events, output, and any tag at all.
     if (fields.tag < kFirstRequestTag || fields.tag == UINT32_MAX) continue;
@@ -204,8 +206,12 @@ Result<std::vector<Participants>> read_participants(Pid server, const Tracker& t
 Result<std::pair<std::string, Rank>> read_entrant(PmixObjects& objects, const PmixObject& caddy) {
   const auto peer = objects.read(caddy.at<Caddy>(objects.item_size() + kEventSize).peer, "pmix_peer_t");
   if (!peer) return peer.error();
-  // A peer's fields start with its namespace and its rank's record.
-  const auto info = objects.read(peer->at<Address>(objects.object_size() + sizeof(Address)), "pmix_rank_info_t");
+  // A peer's fields start with its namespace and its rank's record. After PMIx 6.1.0, a pointer lies between them.
+  const auto record_at = [&](std::size_t field) {
+    return objects.read(peer->at<Address>(objects.object_size() + field * sizeof(Address)), "pmix_rank_info_t");
+  };
+  auto info = record_at(1);
+  if (!info) info = record_at(2);
   if (!info) return info.error();
   const auto fields = info->at<RankInfo>(objects.item_size());
   const auto world = text_at(objects.pid(), fields.world, kNameSize);

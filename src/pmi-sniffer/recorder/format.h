@@ -7,6 +7,9 @@
 #define WIREUP_RECORDER_FILE "libwireup-trace-recorder.so"
 // Its value is "TOKEN,PORT,ADDRESS,...": how to reach `run`. Without it the recorder does nothing.
 #define WIREUP_RECORD_VARIABLE "WIREUP_TRACE_RECORD"
+// What PRRTE's launcher is to put before its daemon's name, as in "env NAME=value ".
+#define WIREUP_DAEMON_PREFIX_VARIABLE "WIREUP_TRACE_DAEMON_PREFIX"
+#define WIREUP_PRRTE_AGENT_VARIABLE "PRTE_MCA_prte_launch_agent"
 // What the name of the memfd that holds a record starts with.
 #define WIREUP_RECORD_NAME "wireup-trace-record-1:"
 

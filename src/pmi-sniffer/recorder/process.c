@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "model/kept_variables.h"
+#include "pmi-sniffer/recorder/launch_agent.h"
 #include "pmi-sniffer/recorder/libc.h"
 #include "pmi-sniffer/recorder/lifetime.h"
 #include "pmi-sniffer/recorder/log.h"
@@ -109,7 +110,8 @@ static void add_process(void) {
 static int is_mpi_library(struct dl_phdr_info* module, size_t size, void* unused) {
   (void)size, (void)unused;
   const char* const slash = strrchr(module->dlpi_name, '/');
-  return slash != NULL && (strncmp(slash, "/libmpi", 7) == 0 || strncmp(slash, "/libpmi", 7) == 0);
+  return slash != NULL && (strncmp(slash, "/libmpi", 7) == 0 || strncmp(slash, "/libpmi", 7) == 0 ||
+                           strncmp(slash, "/libopen_mpi", 12) == 0);
 }
 
 static int add_library(struct dl_phdr_info* module, size_t size, void* unused) {
@@ -137,6 +139,7 @@ bool enter_record(void) {
 __attribute__((constructor)) static void start(void) {
   const int saved_errno = errno;
   if (log_configure()) {
+    set_launch_agent();
     watch_pmi_descriptor();
     watch_exit();
     const bool has_rank = hash_of_rank() != 0;

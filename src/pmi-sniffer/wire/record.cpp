@@ -161,6 +161,16 @@ bool RecordReader::has_own_server() const {
 
 std::uint64_t RecordReader::unframed_bytes() const { return pmi_->unframed_bytes() + pmix_->unframed_bytes(); }
 
+InitState init_state_of(const RecordedProcess& process, const std::vector<Event>& events) {
+  const auto call = std::ranges::find_if(
+      events, [](const Event& event) { return !event.protocol && event.command == milestone::kMpiInit; });
+  if (call != events.end()) return call->answered && call->status == 0 ? InitState::finished : InitState::inside;
+  // Traffic without the call is that of MPI Sessions, of a library linked statically, or of a bare client.
+  const bool is_known =
+      events.empty() && !process.libraries.empty() && !process.is_cut && !process.became_other_program;
+  return is_known ? InitState::not_called : InitState::unknown;
+}
+
 Gap cut_record(std::string host) {
   return {GapKind::truncated, std::move(host),
           fmt::format("a rank's record ends early, at {} or its `ulimit -f`", format_bytes(kMaxRecordSize))};

@@ -82,6 +82,9 @@ class RecordReader {
   std::optional<Event> open_join_;        // One that has returned is not kept: programs make them by the thousand.
 };
 
+// As far as the record tells. This serves where the library's own variable cannot be read.
+InitState init_state_of(const RecordedProcess& process, const std::vector<Event>& events);
+
 Gap cut_record(std::string host);
 Gap unframed_traffic(std::string host);
 

@@ -4,6 +4,7 @@ Exits with 1 if a target is missed. See docs/gallery.md.
 """
 
 import argparse
+import os
 import subprocess
 import signal
 import sys
@@ -22,7 +23,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/gallery", description=__doc__)
     parser.add_argument("recipes", metavar="RECIPE", nargs="*", help="such as B1, or B for all of that letter")
     parser.add_argument("--launch", action="append", default=[], help="only this launch, such as mpich4 or 'ompi*'")
-    parser.add_argument("--command", choices=("attach", "run"), help="only the cells that use this command")
+    parser.add_argument("--command", choices=("attach", "run", "probe"), help="only the cells that use this command")
+    parser.add_argument("--bed", choices=("lab", "guest", "any"), default="any",
+                        help="only the cells that run on this kernel, or only those that run in a QEMU guest")
     parser.add_argument("--captures", metavar="DIR", type=Path, default=BUILD / "gallery",
                         help="where each cell's capture and output are kept (build/gallery)")
     parser.add_argument("--jobs", metavar="N", type=int, default=3, help="clusters at a time (3)")
@@ -32,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--list", action="store_true", help="print the cells and run none")
     parser.add_argument("--write-docs", action="store_true", help="write the results into docs/gallery.md")
     arguments = parser.parse_args()
-    if arguments.write_docs and (arguments.recipes or arguments.launch or arguments.command):
+    if arguments.write_docs and (arguments.recipes or arguments.launch or arguments.command or arguments.bed != "any"):
         parser.error("--write-docs needs the whole gallery")
     if not (BUILD / "wireup-trace").exists():
         parser.error(f"there is no {BUILD}/wireup-trace: build it first")
@@ -60,7 +63,7 @@ def rescore_cell(cell: Cell, folder: Path) -> Score | None:
 
 def main() -> int:
     arguments = parse_arguments()
-    cells = select(arguments.recipes, arguments.launch, arguments.command)
+    cells = select(arguments.recipes, arguments.launch, arguments.command, arguments.bed)
     if arguments.list:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         print(plain([[cell.recipe.name, cell.launch, cell.command, cell.recipe.title] for cell in cells]))
@@ -73,7 +76,10 @@ def main() -> int:
         return (rescore_cell if is_kept else run_cell)(cell, arguments.captures)
 
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        scores = [score for score in pool.map(score_cell, cells) if score]
+        scored = list(pool.map(score_cell, [cell for cell in cells if not cell.recipe.in_guest]))
+    with ThreadPoolExecutor(max(1, len(os.sched_getaffinity(0)) // 2)) as pool:  # A guest keeps two cores busy.
+        scored += pool.map(score_cell, [cell for cell in cells if cell.recipe.in_guest])
+    scores = [score for score in scored if score]
     if not scores:
         sys.exit("gallery: no cell was scored; --list shows the recipes and launches")
 

@@ -5,19 +5,22 @@ from fnmatch import fnmatchcase
 
 from .adapters import ADAPTERS
 from .faults import FAULTS
+from .guest import GUEST
 from .healthy import HEALTHY
 from .recipe import Cell
 from .traffic import TRAFFIC
 
-RECIPES = [*FAULTS, *TRAFFIC, *ADAPTERS, *HEALTHY]
+RECIPES = [*FAULTS, *TRAFFIC, *ADAPTERS, *HEALTHY, *GUEST]
 CELLS = [cell for recipe in RECIPES for cell in recipe.cells()]
 
 
-def select(recipes: Sequence[str], launches: Sequence[str], command: str | None = None) -> list[Cell]:
+def select(recipes: Sequence[str], launches: Sequence[str], command: str | None = None,
+           bed: str = "any") -> list[Cell]:
     """An empty list picks all. "B" is every recipe of that letter; a launch may hold wildcards."""
     def is_picked(cell: Cell) -> bool:
         by_recipe = not recipes or cell.recipe.name in recipes or cell.recipe.name[0] in recipes
         by_launch = not launches or any(fnmatchcase(cell.launch, pattern) for pattern in launches)
-        return by_recipe and by_launch and command in (None, cell.command)
+        by_bed = bed in ("any", "guest" if cell.recipe.in_guest else "lab")
+        return by_recipe and by_launch and by_bed and command in (None, cell.command)
 
     return list(filter(is_picked, CELLS))

@@ -13,7 +13,8 @@ Rows = list[list[str]]
 
 
 def result(score: Score) -> str:
-    return f"MISS: {', '.join(score.misses)}" if score.misses else "ok"
+    label = "known miss" if score.cell.is_known_miss else "MISS"
+    return f"{label}: {', '.join(score.misses)}" if score.misses else "ok"
 
 
 def plain(rows: Rows) -> str:

@@ -19,10 +19,12 @@ class Answer:
     hosts: str | None = None
     among_others: bool = False  # More hosts than these may be named.
     state: str = "stalled failed"
+    says: tuple[str, ...] = ()  # phrases that the text report must have
+    never_says: tuple[str, ...] = ()
 
 
-def healthy(state: str) -> Answer:
-    return Answer(phase=None, cause=None, state=state)
+def healthy(state: str, says: tuple[str, ...] = ()) -> Answer:
+    return Answer(phase=None, cause=None, state=state, says=says)
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,11 @@ class Recipe:
     answer: Answer
     attach: str = ""  # the launches under which the job stays, so that `attach` is used
     run: str = ""  # those under which it ends, so that `run` is used
+    probe: bool = False  # `probe` looks at the nodes, with no job. A hazard counts as `failed`, and none as `unknown`.
     program: str = "allreduce"  # with its arguments
     built_with: tuple[str, ...] = ()  # other stacks than the launcher's; $PROGRAM is built with the first
     tools: tuple[str, ...] = ()  # further programs to install in $SHARED
+    prepare: Callable[[Lab], None] | None = None  # before all else, and before Slurm is started
     setup: Mapping[str, str] = field(default_factory=dict)  # for hosts, what root does there beforehand
     env: Mapping[str, str] = field(default_factory=dict)
     options: str = ""  # of the launcher
@@ -48,10 +52,14 @@ class Recipe:
     each_rank: str = ""  # what a wrapper does before it becomes the program; it knows $RANK
     meanwhile: Callable[[Lab], None] | None = None  # once the job has settled
     awaits: str = ""  # output that shows the job to be ready, in place of its settling
+    before_attach: str = ""  # what the user's shell does before it becomes wireup-trace
     nodes: int = 2
+    spare_nodes: int = 0  # that the job does not use
     per_node: int = 2
     stall_timeout: int = 1  # for `attach`
     on_fixture: bool = False  # Part of the evidence is made up, because the lab lacks the hardware.
+    in_guest: bool = False  # It changes the kernel, and so runs in a guest of its own.
+    known_misses: str = ""  # the launches under which the product is known to get it wrong
 
     @property
     def is_fault(self) -> bool:
@@ -60,6 +68,8 @@ class Recipe:
     def cells(self) -> Iterator["Cell"]:
         yield from (Cell(self, launch, "attach") for launch in self.attach.split())
         yield from (Cell(self, launch, "run") for launch in self.run.split())
+        if self.probe:
+            yield Cell(self, "hosts", "probe")
 
 
 @dataclass(frozen=True)
@@ -73,3 +83,7 @@ class Cell:
     @property
     def name(self) -> str:
         return f"{self.recipe.name}-{self.launch}"
+
+    @property
+    def is_known_miss(self) -> bool:
+        return self.launch in self.recipe.known_misses.split()

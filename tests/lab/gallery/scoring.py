@@ -19,12 +19,25 @@ def _is_one_of(value: str | None, words: str | None) -> bool:
 class Score:
     cell: Cell
     verdict: Any  # the JSON object, or an empty one if no report came
+    report: str = ""  # the text, on one line, where the answer says what it must hold
 
     @staticmethod
     def of(cell: Cell, folder: Path) -> "Score":
-        done = subprocess.run([BUILD / "wireup-trace", "analyze", "--format", "json", folder / f"{cell.name}.json"],
-                              capture_output=True)
-        return Score(cell, json.loads(done.stdout)["verdict"] if done.stdout else {})
+        def analyzed(form: str) -> str:
+            return subprocess.run([BUILD / "wireup-trace", "analyze", "--format", form, folder / f"{cell.name}.json"],
+                                  capture_output=True, text=True).stdout
+
+        verdict = json.loads(analyzed("json") or "{}").get("verdict", {})
+        if cell.command == "probe" and verdict and any(finding["cause"] for finding in verdict["findings"]):
+            verdict = {**verdict["findings"][0], "state": "failed"}
+        answer = cell.recipe.answer
+        return Score(cell, verdict, " ".join(analyzed("text").split()) if answer.says or answer.never_says else "")
+
+    @property
+    def wording_right(self) -> bool:
+        answer = self.cell.recipe.answer
+        return (all(phrase in self.report for phrase in answer.says)
+                and not any(phrase in self.report for phrase in answer.never_says))
 
     @property
     def state_right(self) -> bool:
@@ -60,9 +73,10 @@ class Score:
         if not self.verdict:
             return ["no report"]
         if not self.cell.recipe.is_fault:
-            return ["accused"] if self.accuses else [] if self.state_right else ["state"]
+            return ["accused"] if self.accuses else ["state"] if not self.state_right else (
+                [] if self.wording_right else ["wording"])
         checks = {"phase or culprit": self.place_right, "cause": self.cause_right,
-                  "high confidence": not self.confidently_wrong}
+                  "high confidence": not self.confidently_wrong, "wording": self.wording_right}
         return [name for name, holds in checks.items() if not holds]
 
     @property
@@ -111,11 +125,14 @@ class Total:
 def totals(scores: Sequence[Score]) -> list[Total]:
     faults = [score for score in scores if score.cell.recipe.is_fault]
     healthy = [score for score in scores if not score.cell.recipe.is_fault]
+    guests = [score for score in scores if score.cell.recipe.in_guest]
     every = [
         Total("faults with the right phase and culprit", sum(s.place_right for s in faults), len(faults), 95),
         Total("faults with the right cause", sum(s.cause_right for s in faults), len(faults), 90),
         Total("wrong causes with high confidence", sum(s.confidently_wrong for s in faults), len(faults), None),
         Total("healthy jobs accused", sum(s.accuses for s in healthy), len(healthy), None),
         Total("healthy jobs with no report", sum(not s.verdict for s in healthy), len(healthy), None),
+        Total("misses in the guest that are not known", sum(bool(s.misses) and not s.cell.is_known_miss for s in guests),
+              len(guests), None),
     ]
     return [total for total in every if total.out_of]

@@ -1,20 +1,27 @@
 """Carries a recipe out in a cluster."""
 
 import shlex
+import shutil
+import subprocess
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from string import Template
 
 from .. import ROOT, Job, Lab, Launch, eventually
+from ..compiled import compiled
+from ..support import HERE, IN_GUEST, SLOWNESS, require
 from .recipe import Cell, Recipe
 
 # `run` starts its clock with the launcher, so its time-out must outlast the quiet spells of a start on a busy machine.
-RUN_STALL_TIMEOUT = 8
+RUN_STALL_TIMEOUT = 8 * SLOWNESS
 
 
 def start(lab: Lab, recipe: Recipe, how: str, prefix: Sequence[str] = ()) -> Job:
     """Breaks the hosts and starts the job, with `prefix` before its launcher."""
     launch = Launch.parse(how)
+    if recipe.prepare:
+        recipe.prepare(lab)
     if launch.uses_slurm:
         lab.start_slurm()  # while the cluster is still sound
     name, *arguments = recipe.program.split()
@@ -43,34 +50,55 @@ def start(lab: Lab, recipe: Recipe, how: str, prefix: Sequence[str] = ()) -> Job
 def wait_until_ready(lab: Lab, recipe: Recipe, job: Job) -> None:
     if recipe.awaits:
         job.wait_for_output(recipe.awaits)
-        return
-    if recipe.meanwhile:
+    elif recipe.meanwhile:
         lab.settle(ranks=recipe.nodes * recipe.per_node, quiet=0.5)
+    if recipe.meanwhile:
         recipe.meanwhile(lab)
-    lab.settle()
+    if not recipe.awaits:
+        lab.settle()
 
 
 def attach_target(recipe: Recipe, job: Job) -> list[str]:
     """What follows `attach`: nothing where a script hides the launcher's pid."""
     if job.slurm_id:
         return [job.slurm_id]
-    return [] if recipe.around else ["--pid", job.id]
+    return [] if recipe.around and not recipe.around.endswith('exec "$@"') else ["--pid", job.id]
+
+
+def record_in_guest(cell: Cell, folder: Path) -> None:
+    require("qemu-system-x86_64")
+    if cell.command != "probe":
+        compiled(cell.recipe.program.split()[0], Launch.parse(cell.launch).stack.name)
+    with tempfile.TemporaryDirectory() as out:
+        done = subprocess.run([HERE / "guest/boot", out, "scripts/gallery", cell.recipe.name, "--launch", cell.launch,
+                               "--captures", "/out"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        for file in Path(out).glob(f"{cell.name}.*"):
+            shutil.copy(file, folder)
+    with (folder / f"{cell.name}.log").open("ab") as log:
+        log.write(b"The guest printed:\n" + done.stdout)
 
 
 def record(cell: Cell, folder: Path) -> None:
     """Runs a cell and leaves NAME.json, the capture, and NAME.log, all that was printed."""
     recipe = cell.recipe
-    with Lab(recipe.nodes) as lab:
+    if recipe.in_guest and not IN_GUEST:
+        return record_in_guest(cell, folder)
+    with Lab(recipe.nodes + recipe.spare_nodes) as lab:
         capture = lab.home / "capture.json"
         try:
             if cell.command == "run":
                 options = ["-o", str(capture), "--stall-timeout", str(RUN_STALL_TIMEOUT), "--on-stall", "kill"]
                 job = start(lab, recipe, cell.launch, prefix=[lab.product, "run", *options, "--"])
+            elif cell.command == "probe":
+                if recipe.prepare:
+                    recipe.prepare(lab)
+                job = lab.start([lab.product, "probe", "--hosts", ",".join(lab.nodes), "-o", capture], env=recipe.env)
             else:
                 job = start(lab, recipe, cell.launch)
                 wait_until_ready(lab, recipe, job)
-                job = lab.start([lab.product, "attach", *attach_target(recipe, job), "-o", capture, "--timeout", 15,
-                                 "--stall-timeout", recipe.stall_timeout, "--interval", 0.3])
+                shell = [lab.script("shell", f'{recipe.before_attach}\nexec "$@"')] if recipe.before_attach else []
+                job = lab.start([*shell, lab.product, "attach", *attach_target(recipe, job), "-o", capture, "--timeout",
+                                 30 if IN_GUEST else 15, "--stall-timeout", recipe.stall_timeout, "--interval", 0.3])
             eventually(lambda: not job.running, f"wireup-trace {cell.command} to end", timeout=90)
             if capture.exists():
                 (folder / f"{cell.name}.json").write_bytes(capture.read_bytes())
