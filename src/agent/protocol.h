@@ -72,7 +72,7 @@ struct Request {
   Seconds follow = 0;              // How long to decode live traffic before the sample is taken.
   bool may_stop = true;
   bool probe = true;
-  std::vector<std::string> paths;  // to check
+  std::vector<std::string> paths;  // to check; in a sample, whether their file systems answer
   std::vector<LinkPeer> peers;     // every agent that has offered a link, of which each calls a few
   WIREUP_FIELDS(kind, number, host, addressees, selector, names, patience, follow, may_stop, probe, paths, peers)
 };

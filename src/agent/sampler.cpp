@@ -8,6 +8,7 @@
 #include "agent/fragment.h"
 #include "agent/records.h"
 #include "agent/waits.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "base/within.h"
 #include "model/secret_values.h"
@@ -51,8 +52,19 @@ void attribute_stuck_connections(std::vector<Observation>& observations, const C
   }
 }
 
-std::vector<std::string> paths_used_by(const std::vector<Observation>& observations) {
-  std::set<std::string> paths;
+// Under hidepid, a rank that is not dumpable is missing from /proc. Its proxy still lists it as a child.
+bool has_hidden_child(const Observation& seen) {
+  const auto list_children = [&] {
+    return read_file(proc::path(seen.pid(), fmt::format("task/{}/children", seen.pid()))).value_or("");
+  };
+  if (seen.member.role != Role::proxy) return false;
+  const std::string children = list_children();
+  const auto is_hidden = [](std::string_view child) { return !owner_of(parse_number<Pid>(child).value_or(Pid{})); };
+  return std::ranges::any_of(words(children), is_hidden) && list_children() == children;
+}
+
+std::vector<std::string> paths_used_by(const std::vector<Observation>& observations, const Request& request) {
+  std::set<std::string> paths{request.paths.begin(), request.paths.end()};
   for (const Observation& seen : observations) {
     paths.insert({seen.program.executable, seen.program.directory, std::string{seen.process().variable("HOME")}});
     for (const Library& library : seen.program.libraries) paths.insert(library.path);
@@ -61,8 +73,8 @@ std::vector<std::string> paths_used_by(const std::vector<Observation>& observati
   return {paths.begin(), paths.end()};
 }
 
-ProbeScope probe_scope(const std::vector<Observation>& observations, std::vector<std::string> names) {
-  ProbeScope scope{.names = std::move(names), .paths = paths_used_by(observations)};
+ProbeScope probe_scope(const std::vector<Observation>& observations, const Request& request) {
+  ProbeScope scope{.names = request.names, .paths = paths_used_by(observations, request)};
   Role best = Role::other;
   for (const Observation& seen : observations) {
     const auto& callback = seen.launch.calls_back_to;
@@ -191,6 +203,11 @@ Result<Capture> Sampler::sample(const Request& request) {
       inspect_all(find_members(request, census, sockets.get()), deadline.or_within(request.patience / 2));
   const Seconds time = unix_time();
   settle_ranks(observations);
+  if (std::ranges::any_of(observations, has_hidden_child)) {
+    gaps_.push_back({GapKind::process_hidden, "",
+                     "a proxy has a child that /proc does not show: hidepid hides a program that is setuid, has "
+                     "capabilities or has made itself undumpable; an administrator can attach to it"});
+  }
   attribute_stuck_connections(observations, census, *tools_.sockets);
   quiet_clock_.date_channels(observations);
   follow_waits(observations, census, request.selector.owner, deadline);
@@ -203,9 +220,9 @@ Result<Capture> Sampler::sample(const Request& request) {
   std::vector<Gap> probe_gaps;
   std::future<void> probes;
   if (request.probe) {
-    probes = std::async(
-        std::launch::async | std::launch::deferred,
-        [&, scope = probe_scope(observations, request.names)] { probe_host(scope, deadline, host, probe_gaps); });
+    probes = std::async(std::launch::async | std::launch::deferred, [&, scope = probe_scope(observations, request)] {
+      probe_host(scope, deadline, host, probe_gaps);
+    });
   }
   const std::vector<Gap> stack_gaps = take_backtraces(observations, backtracer_, request.may_stop, deadline);
   Capture fragment = make_fragment(observations, time);

@@ -1,7 +1,11 @@
 #include "attach/attachment.h"
 
+#include <unistd.h>
+
 #include "attach/host_requests.h"
 #include "attach/leads.h"
+#include "base/child_process.h"
+#include "base/files.h"
 
 namespace wireup {
 namespace {
@@ -19,6 +23,12 @@ bool add_new(std::vector<T>& known, const std::vector<T>& found) {
   return known.size() > before;
 }
 
+// ssh and the job's next launch need them. Root's are no business of the job's owner, who can watch the agents.
+std::vector<std::string> callers_directories(const Selector& selector) {
+  if (selector.owner != ::geteuid()) return {};
+  return {own_variable("HOME"), read_link("/proc/self/cwd").value_or("")};
+}
+
 }  // namespace
 
 Attachment::Attachment(Target target, AttachOptions options)
@@ -27,6 +37,7 @@ Attachment::Attachment(Target target, AttachOptions options)
       merger_{std::make_unique<Merger>(Capture{.stall_timeout = options_.stall_timeout, .job = target_.job})},
       fleet_{std::make_unique<Fleet>(options_, target_.selector.account(), target_.trusted_hosts)},
       names_{target_.names},
+      callers_directories_{callers_directories(target_.selector)},
       known_sruns_{target_.selector.launchers} {
   if (target_.allocations.empty()) known_sruns_.clear();  // The launcher may be an srun, whose step is yet to be found.
   enlist_hosts();
@@ -59,7 +70,8 @@ void Attachment::ask(const std::vector<std::string>& hosts, const SampleOptions&
                   .patience = std::max(deadline.remaining() - how.follow, 0.1) * kAgentsShare,
                   .follow = how.follow,
                   .may_stop = options_.may_stop,
-                  .probe = probe});
+                  .probe = probe,
+                  .paths = callers_directories_});
   }
 }
 

@@ -52,6 +52,7 @@ class Attachment {
   std::unique_ptr<Merger> merger_;
   std::unique_ptr<Fleet> fleet_;
   std::vector<std::string> names_;
+  std::vector<std::string> callers_directories_;
   std::vector<LauncherPlace> known_sruns_;
   std::vector<LauncherPlace> sruns_without_step_;
   bool may_lack_hosts_ = false;  // One of those still runs, and not all ranks have been seen.

@@ -125,8 +125,10 @@ void Analysis::index_hosts() {
     if (process.role == Role::proxy && !has_ended(process)) view.proxies.push_back(&process);
     if (process.role == Role::launcher) launchers_.push_back(&process);
   }
-  saw_every_host_ = std::ranges::all_of(hosts_, &HostView::answered) &&
-                    std::ranges::count(capture_.gaps, GapKind::scheduler_silent, &Gap::kind) == 0;
+  saw_every_host_ =
+      std::ranges::all_of(hosts_, &HostView::answered) && std::ranges::none_of(capture_.gaps, [](const Gap& gap) {
+        return gap.kind == GapKind::scheduler_silent || gap.kind == GapKind::process_hidden;
+      });
   knows_all_addresses_ = saw_every_host_ && std::ranges::all_of(hosts_, [](const HostView& view) {
                            return view.facts->network.has_value();
                          });

@@ -42,7 +42,7 @@ class Analysis {
   const std::vector<WorldView>& worlds() const { return worlds_; }
   const std::vector<HostView>& hosts() const { return hosts_; }
   const HostView* host(std::string_view name) const;  // by name or alias
-  // Whether all answered, and the job is not known to have others.
+  // Whether all answered and hid no process, and the job is not known to have others.
   bool saw_every_host() const { return saw_every_host_; }
   // The hosts that have this address on an interface.
   std::vector<const HostView*> owners_of(std::string_view address) const;

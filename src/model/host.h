@@ -12,7 +12,8 @@ struct Identity {
   std::string kernel;
   std::string os;
   std::optional<std::int32_t> ptrace_scope;  // Yama's
-  WIREUP_FIELDS(hostname, host_id, boot_id, kernel, os, ptrace_scope)
+  std::optional<bool> hides_processes;       // Whether /proc is mounted with hidepid.
+  WIREUP_FIELDS(hostname, host_id, boot_id, kernel, os, ptrace_scope, hides_processes)
 };
 
 struct Interface {

@@ -49,7 +49,8 @@ Identity read_identity() {
   return {.hostname = system.nodename,
           .boot_id = read_attribute("/proc/sys/kernel/random/boot_id"),
           .kernel = fmt::format("{} {}", system.release, system.machine),
-          .ptrace_scope = parse_number<std::int32_t>(read_attribute("/proc/sys/kernel/yama/ptrace_scope"))};
+          .ptrace_scope = parse_number<std::int32_t>(read_attribute("/proc/sys/kernel/yama/ptrace_scope")),
+          .hides_processes = contains(read_file("/proc/self/mountinfo").value_or(""), ",hidepid=")};
 }
 
 std::string read_os_name(const Viewpoint& view) {

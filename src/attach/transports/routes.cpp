@@ -111,8 +111,8 @@ Command agent_command(Transport transport, const std::string& host, const Attach
 }
 
 Command step_command(const Allocation& allocation, const std::vector<std::string>& hosts, const Shipment* shipment) {
-  // srun takes dozens of inherited variables as options.
-  Command command{.dropped_variables = "SLURM_* SRUN_*",
+  // srun takes dozens of inherited variables as options. A shell visits $PWD, which may be on a dead file system.
+  Command command{.dropped_variables = "SLURM_* SRUN_* PWD OLDPWD",
                   .kept_variables = "SLURM_CONF* SLURM_JWT SLURM_CLUSTERS",
                   .may_outlive_us = true};
   std::vector<std::string>& arguments = command.arguments;

@@ -78,11 +78,29 @@ std::string describe_exit(const Exit& exit) {
   return exit.code ? fmt::format("exited with status {}", *exit.code) : "has ended";
 }
 
+bool hides_a_process(const Analysis& job, const HostView& host) {
+  return std::ranges::any_of(
+      job.capture().gaps, [&](const Gap& gap) { return gap.kind == GapKind::process_hidden && gap.host == host.name; });
+}
+
+// Below slurmstepd, which hidepid hides as well, nothing tells a hidden rank from one that has ended.
+void doubt_under_hidepid(const Analysis& job, const WorldView& world, Finding& finding) {
+  const auto may_hide_ranks = [&](const std::string& name) {
+    const HostView& host = *job.host(name);
+    return host.proxies.empty() && host.answered() && host.facts->identity &&
+           host.facts->identity->hides_processes == true;
+  };
+  if (!job.capture().worlds[world.id].step.empty() && std::ranges::any_of(finding.hosts, may_hide_ranks)) {
+    finding.confidence = Confidence::medium;
+    finding.evidence.emplace_back("/proc has hidepid there, which would also hide a live rank that is not dumpable");
+  }
+}
+
 // The hosts that hold fewer of the world's ranks than they should, each with the evidence.
 std::map<std::string, std::string> short_hosts(const Analysis& job, const WorldView& world, std::size_t& shortfall) {
   std::map<std::string, std::string> hosts;
   for (const HostView& host : job.hosts()) {
-    if (!host.answered()) continue;
+    if (!host.answered() || hides_a_process(job, host)) continue;
     std::size_t found = 0;
     std::optional<std::int32_t> expected;
     for (const Process* rank : host.ranks) {
@@ -154,6 +172,7 @@ void add_missing_ranks(const Analysis& job, const WorldView& world, Finding& fin
     finding.hosts.push_back(host);
     if (finding.evidence.size() < 4) finding.evidence.push_back(std::move(evidence));
   }
+  doubt_under_hidepid(job, world, finding);
   for (const Process* zombie : world.unnumbered) {
     if (zombie->exit && finding.evidence.size() < 6)
       finding.evidence.push_back(name_process(job, *zombie) + " " + describe_exit(*zombie->exit));

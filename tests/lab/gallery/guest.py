@@ -32,7 +32,8 @@ def under_yama(scope: int) -> list[Recipe]:
 
 HIDEPID = [replace(recipe, prepare=hide_processes) for recipe in [
     Recipe("P1", "a rank waits on a FIFO under hidepid", LATE, f"mpich4 {BOTH_BY_SRUN}", **FIFO),
-    Recipe("P2", "a rank exits under hidepid", rank_3("rank-exited-early"), "ompi4+pmix", program="allreduce exit 3"),
+    Recipe("P2", "a rank exits under hidepid", replace(rank_3("rank-exited-early"), says=("hidepid",)),
+           "ompi4+pmix", program="allreduce exit 3"),
     Recipe("P3", "ranks sleep under hidepid", healthy("started"), BOTH_BY_SRUN, **STAYS),
     Recipe("P4", "hidepid hides a late rank that is not dumpable", Answer(None, "undetermined", says=("hidepid",)),
            "mpich4", program="allreduce nodump 3 fifo 3"),
@@ -133,8 +134,11 @@ DEAD_NFS = [
              "allreduce open 3", unplug_nfs_server),
     from_nfs("N4", "the program is on a dead server", Answer("exec", "blocked-io", None, "node1 node2", says=DEAD_MOUNT),
              "allreduce", unplug_nfs_server, line=f"$MPIEXEC -hosts node1,node2 {NFS}/allreduce.mpich4"),
-    from_nfs("N5", "the home directory is on a dead server", Answer(None, "blocked-io", says=DEAD_MOUNT),
-             "allreduce late 3", move_home_to_nfs, attach="mpich4 mpich4+pmi2", **AT_HOME),
+    from_nfs("N5", "a rank is late, and ssh hangs on a dead home", Answer(None, "undetermined", state="stalled unknown",
+             says=DEAD_MOUNT), "allreduce late 3", move_home_to_nfs, **AT_HOME),
+    from_nfs("N6", "a rank is late, and the home is on a dead server",
+             Answer(None, "rank-not-in-init blocked-io", says=DEAD_MOUNT), "allreduce late 3", move_home_to_nfs,
+             attach="mpich4+pmi2", **AT_HOME),
 ]
 
 IPV6 = [replace(recipe, prepare=only_ipv6) for recipe in [
