@@ -61,6 +61,7 @@ class FragmentBuilder {
     for (const ThreadObservation& thread : seen.threads) process.threads.push_back(thread_of(thread));
     ProcessState state{.run = process.threads.front().state,
                        .init = seen.init,
+                       .reads_on = seen.reads_on,
                        .wait = process.threads.front().wait,
                        .cpu_time = static_cast<float>(stat.cpu_time)};
     // A process lives on after its main thread has called pthread_exit.

@@ -84,7 +84,10 @@ InitState read_init_state(const Observation& seen) {
     for (const Library& library : seen.program.libraries) {
       if (kind_of_library(base_name(library.path)) == LibraryKind::mpi) paths.push_back(library.path);
     }
-    if (paths.empty()) paths.push_back(seen.program.executable);
+    if (paths.empty()) {  // It is linked in, or was known by its symbols alone.
+      paths.push_back(seen.program.executable);
+      for (const Library& library : seen.program.libraries) paths.push_back(library.path);
+    }
     for (const std::string_view path : paths) {
       const auto library = seen.image->module_at_path(path);
       const InitState state = library ? read_from_library(*seen.image, *library, seen.program) : InitState::unknown;

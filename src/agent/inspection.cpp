@@ -19,6 +19,9 @@
 namespace wireup {
 namespace {
 
+constexpr std::string_view kEverydayDevices =
+    "/dev/null /dev/zero* /dev/full /dev/*random /dev/pt* /dev/console /dev/ttyS* /dev/shm* /dev/mqueue/* "
+    "/dev/hugepages/*";
 constexpr Seconds kFilePatience = 1;
 constexpr std::size_t kLargestHostFile = std::size_t{16} << 20;
 
@@ -84,7 +87,7 @@ void open_memory(Observation& seen, const InspectionTools& tools) {
     return;
   }
   seen.mappings = std::make_shared<const proc::Mappings>(std::move(*mappings));
-  tools.software->describe(seen.pid(), *seen.mappings, seen.program);
+  tools.software->describe(seen.pid(), *seen.mappings, seen.program, seen.member.identity.has_value());
   // The stack's last page is in memory whatever state the file systems are in.
   const auto stack = std::find_if(seen.mappings->rbegin(), seen.mappings->rend(),
                                   [](const auto& each) { return each.path == "[stack]"; });
@@ -109,9 +112,7 @@ void read_descriptors(Observation& seen, const SocketTable& sockets) {
     if (const auto inode = proc::inode_of(target, "socket")) {
       const auto known = sockets.inet.find(*inode);
       if (known != sockets.inet.end()) seen.sockets.emplace_back(known->second.socket).fd = fd;
-    } else if (target.starts_with("/dev/") && matches_any(target,
-                                                          "/dev/tty /dev/infiniband/* /dev/hfi* /dev/cxi* /dev/nvidia* "
-                                                          "/dev/kfd /dev/dri/* /dev/xpmem /dev/knem")) {
+    } else if (target.starts_with("/dev/") && !matches_any(target, kEverydayDevices)) {
       devices.push_back(target);
     }
   }

@@ -8,7 +8,6 @@
 #include "agent/fragment.h"
 #include "agent/records.h"
 #include "agent/waits.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "base/within.h"
 #include "model/secret_values.h"
@@ -52,15 +51,21 @@ void attribute_stuck_connections(std::vector<Observation>& observations, const C
   }
 }
 
+// An empty list would say that nobody holds it.
+void keep_holders_among(const std::set<Pid>& known, Observation& seen) {
+  for (ThreadObservation& thread : seen.threads) {
+    if (!thread.wait || !thread.wait->holders) continue;
+    auto& holders = thread.wait->holders;
+    if (std::erase_if(*holders, [&](Pid pid) { return !known.contains(pid); }) > 0 && holders->empty()) holders.reset();
+  }
+}
+
 // Under hidepid, a rank that is not dumpable is missing from /proc. Its proxy still lists it as a child.
 bool has_hidden_child(const Observation& seen) {
-  const auto list_children = [&] {
-    return read_file(proc::path(seen.pid(), fmt::format("task/{}/children", seen.pid()))).value_or("");
-  };
   if (seen.member.role != Role::proxy) return false;
-  const std::string children = list_children();
-  const auto is_hidden = [](std::string_view child) { return !owner_of(parse_number<Pid>(child).value_or(Pid{})); };
-  return std::ranges::any_of(words(children), is_hidden) && list_children() == children;
+  const std::vector<Pid> children = proc::list_children(seen.pid());
+  return !std::ranges::all_of(children, [](Pid child) { return owner_of(child).has_value(); }) &&
+         proc::list_children(seen.pid()) == children;
 }
 
 std::vector<std::string> paths_used_by(const std::vector<Observation>& observations, const Request& request) {
@@ -82,11 +87,16 @@ ProbeScope probe_scope(const std::vector<Observation>& observations, const Reque
         std::ranges::find(scope.names, callback->host) == scope.names.end()) {
       scope.names.insert(scope.names.begin(), callback->host);
     }
+    for (const Socket& socket : seen.sockets) {
+      if (socket.state == SocketState::syn_sent) scope.dialled.insert(socket.peer.host);
+    }
+    scope.has_ranks = scope.has_ranks || seen.is_rank();
     if (!seen.mappings || seen.member.relation == Relation::outsider) continue;
     scope.processes.emplace_back(seen.pid(), seen.mappings);
     if (seen.member.role <= best) continue;
     best = seen.member.role;
     scope.viewpoint = seen.pid();
+    scope.directory = seen.program.directory;
   }
   return scope;
 }
@@ -141,11 +151,7 @@ void Sampler::follow_waits(std::vector<Observation>& observations, const Census&
   bool is_cut = false;
   // The list grows as outsiders are found, and their waits are followed in turn.
   for (std::size_t i = 0; i < observations.size() && !deadline.passed(); ++i) {
-    auto holders = observations[i].member.role != Role::launcher && observations[i].member.role != Role::proxy
-                       ? search.holders_for(observations[i])
-                       : std::nullopt;
-    std::vector<Pid> awaited = holders.value_or(std::vector<Pid>{});
-    if (observations[i].tracer) awaited.push_back(*observations[i].tracer);
+    const std::vector<Pid> awaited = search.fill_holders(observations[i]);
     const bool may_leave_job = observations[i].member.relation != Relation::script;
     for (const Pid pid : awaited) {
       if (known.contains(pid) || !may_leave_job) continue;
@@ -161,10 +167,8 @@ void Sampler::follow_waits(std::vector<Observation>& observations, const Census&
       observations.push_back(
           std::move(inspect_all({{.process = process, .relation = Relation::outsider}}, deadline).front()));
     }
-    if (!holders) continue;
-    std::erase_if(*holders, [&](Pid pid) { return !known.contains(pid); });
-    observations[i].threads.front().wait->holders = std::move(holders);
   }
+  for (Observation& seen : observations) keep_holders_among(known, seen);
   if (!is_cut) return;
   gaps_.push_back(
       {GapKind::truncated, "",
@@ -211,6 +215,7 @@ Result<Capture> Sampler::sample(const Request& request) {
   attribute_stuck_connections(observations, census, *tools_.sockets);
   quiet_clock_.date_channels(observations);
   follow_waits(observations, census, request.selector.owner, deadline);
+  reading_watch_.look(observations);
   auto counters = rdma_watch_.look(observations, time, deadline);
   if (!counters)
     gaps_.push_back({GapKind::other, "", "the ranks' RDMA queue pairs could not be read: " + counters.error().message});

@@ -5,6 +5,7 @@
 #include "agent/channel.h"
 #include "agent/inspection.h"
 #include "agent/rdma_watch.h"
+#include "agent/reading_watch.h"
 #include "agent/selection.h"
 #include "agent/traffic.h"
 #include "tracer/backtracer.h"
@@ -27,6 +28,7 @@ class Sampler {
   std::shared_ptr<Backtracer> backtracer_ = std::make_shared<Backtracer>();
   QuietClock quiet_clock_;
   RdmaWatch rdma_watch_;
+  ReadingWatch reading_watch_;
   TrafficLog traffic_;
   ProcessIdentities selected_;
   std::vector<Observation> spent_;  // Freeing them takes a while that the reply need not wait for.

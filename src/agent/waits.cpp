@@ -1,10 +1,11 @@
 #include "agent/waits.h"
 
 #include <fcntl.h>
-#include <poll.h>
 
 #include <climits>
 
+#include "agent/futex_waits.h"
+#include "agent/polled_descriptors.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "tracer/architecture.h"
@@ -38,6 +39,13 @@ std::string peer_name(ino_t inode, const SocketTable& sockets) {
   return peer != sockets.local.end() ? peer->second.name : "";
 }
 
+// Only pipes, sockets and devices can be polled in vain.
+bool is_fifo(std::string_view path, const Wait& wait) {
+  return contains(wait.kernel_function, "pipe_") ||
+         (matches_any(wait.syscall, "*poll* *select*") && !path.starts_with("/dev/") && !path.starts_with("/sys/") &&
+          !path.starts_with("/proc/"));
+}
+
 void describe_descriptor(const Observation& process, int fd, const SocketTable& sockets, Wait& wait) {
   const std::string target = target_of(process, fd);
   if (process.channel && process.channel->fd == fd && target.starts_with("socket:")) {
@@ -53,7 +61,7 @@ void describe_descriptor(const Observation& process, int fd, const SocketTable& 
   } else if (target.starts_with('/')) {
     wait.path = target;
     wait.target = matches_any(target, "/dev/tty* /dev/pts/*")                       ? WaitTarget::terminal
-                  : contains(wait.kernel_function, "pipe_")                         ? WaitTarget::fifo
+                  : is_fifo(target, wait)                                           ? WaitTarget::fifo
                   : target.starts_with("/dev/") && !target.starts_with("/dev/shm/") ? WaitTarget::device
                                                                                     : WaitTarget::file;
   }
@@ -69,6 +77,31 @@ void describe_path(const Observation& process, const proc::Syscall& call, std::s
   wait.target =
       matches_any(wait.kernel_function, "wait_for_partner fifo_open pipe_wait") ? WaitTarget::fifo : WaitTarget::file;
   wait.writing = wait.syscall.starts_with("open") && (call.arguments.at(argument + 1) & O_ACCMODE) != O_RDONLY;
+}
+
+// An event loop also watches descriptors by which its own process wakes it.
+bool only_wakes_itself(const Observation& process, int fd, const SocketTable& sockets) {
+  const std::string target = target_of(process, fd);
+  if (target.starts_with("anon_inode:")) return true;
+  const auto local = sockets.local.find(proc::inode_of(target, "socket").value_or(0));
+  const std::string other_end = local != sockets.local.end()  ? fmt::format("socket:[{}]", local->second.peer)
+                                : target.starts_with("pipe:") ? target
+                                                              : "";
+  return process.descriptors && std::ranges::any_of(*process.descriptors, [&](const auto& own) {
+           return own.first != fd && own.second == other_end;
+         });
+}
+
+// A thread that watches several peers waits for no one of them.
+void describe_polling(const Observation& process, const proc::Syscall& call, const SocketTable& sockets, Wait& wait) {
+  auto polled = polled_descriptors(process, wait.syscall, call);
+  const bool is_event_loop = polled.size() > 1 || wait.syscall.starts_with("epoll_");
+  if (is_event_loop)
+    std::erase_if(polled, [&](PolledDescriptor each) { return only_wakes_itself(process, each.fd, sockets); });
+  // A PMIx client's event loop watches its server whether or not a request is open.
+  if (polled.size() != 1 || (is_event_loop && process.channel && process.channel->fd == polled.front().fd)) return;
+  wait.writing = polled.front().for_writing;
+  describe_descriptor(process, polled.front().fd, sockets, wait);
 }
 
 // Lines of /proc/locks read "1: FLOCK ADVISORY WRITE PID ...", and each waiter follows as "1: -> FLOCK ...".
@@ -112,9 +145,13 @@ Wait describe_wait(const Observation& process, const ThreadObservation& thread, 
     describe_path(process, call, 1, wait);
   } else if (matches_any(wait.syscall, kChildCalls)) {
     wait.target = WaitTarget::child;
-  } else if (matches_any(wait.syscall, "poll ppoll") && call.arguments[1] == 1 && process.image) {
-    if (const auto only = read_value<pollfd>(process.pid(), Address{call.arguments[0]}))
-      describe_descriptor(process, only->fd, sockets, wait);
+  } else if (wait.syscall == "futex") {
+    describe_futex(process, thread.tid, call, wait);
+  } else if (matches_any(wait.syscall, "semop semtimedop")) {
+    wait.target = WaitTarget::semaphore;
+    wait.path = fmt::format("SysV id {}", static_cast<int>(call.arguments[0]));
+  } else {
+    describe_polling(process, call, sockets, wait);
   }
   return wait;
 }
@@ -150,12 +187,10 @@ std::optional<std::vector<Pid>> HolderSearch::peers_of(const std::string& socket
   return peer ? std::optional{users_of(fmt::format("socket:[{}]", *peer), End::any, except)} : std::nullopt;
 }
 
-std::optional<std::vector<Pid>> HolderSearch::holders_for(const Observation& waiter) {
-  const Wait* wait = waiter.main_wait();
-  if (wait == nullptr) return std::nullopt;
-  const std::string target = wait->fd ? target_of(waiter, *wait->fd) : wait->path;
+std::optional<std::vector<Pid>> HolderSearch::holders_for(const Observation& waiter, const Wait& wait) {
+  const std::string target = wait.fd ? target_of(waiter, *wait.fd) : wait.path;
   std::vector<Pid> holders;
-  switch (wait->target) {
+  switch (wait.target) {
     case WaitTarget::child:
       for (const ResidentPtr& child : census_.children_of(waiter.pid())) holders.push_back(child->pid);
       return holders;
@@ -164,17 +199,33 @@ std::optional<std::vector<Pid>> HolderSearch::holders_for(const Observation& wai
       // A flock belongs to the open file, and outlives the process that took it, as flock(1) in a script shows.
       return holders.empty() ? users_of(target, End::locking, waiter.pid()) : holders;
     case WaitTarget::fifo:
-    case WaitTarget::pipe: holders = users_of(target, wait->writing ? End::reading : End::writing, waiter.pid()); break;
+    case WaitTarget::pipe: holders = users_of(target, wait.writing ? End::reading : End::writing, waiter.pid()); break;
     case WaitTarget::socket:
       if (auto peers = peers_of(target, waiter.pid())) holders = std::move(*peers);
       if (holders.empty()) return std::nullopt;
       break;
-    default: return std::nullopt;
+    default: return wait.holders;
   }
   // A proxy has the other end of its ranks' standard streams, and only passes on what comes.
   const bool is_relayed =
       waiter.member.server && std::ranges::find(holders, waiter.member.server->pid) != holders.end();
   return is_relayed ? std::nullopt : std::optional{holders};
+}
+
+std::vector<Pid> HolderSearch::fill_holders(Observation& waiter) {
+  // A daemon waits for its children and peers all its life, and is held up only by what it cannot get rid of.
+  const bool is_daemon = waiter.member.role == Role::launcher || waiter.member.role == Role::proxy;
+  const bool may_await_threads = waiter.main_wait() != nullptr && waiter.main_wait()->syscall == "futex" &&
+                                 waiter.init != InitState::inside && waiter.init != InitState::finished;
+  std::vector<Pid> awaited;
+  if (waiter.tracer) awaited.push_back(*waiter.tracer);
+  for (ThreadObservation& thread : waiter.threads) {
+    if (!thread.wait) continue;
+    if (is_daemon ? !thread.wait->writing : &thread != &waiter.threads.front() && !may_await_threads) continue;
+    thread.wait->holders = holders_for(waiter, *thread.wait);
+    if (thread.wait->holders) std::ranges::copy(*thread.wait->holders, std::back_inserter(awaited));
+  }
+  return awaited;
 }
 
 }  // namespace wireup

@@ -13,12 +13,14 @@ class HolderSearch {
  public:
   HolderSearch(const Census& census, const SocketTable& sockets) : census_{census}, sockets_{sockets} {}
 
-  // Of the main thread's wait: a lock's holder, a pipe's other end, children. Nothing for a wait that has no holder.
-  std::optional<std::vector<Pid>> holders_for(const Observation& waiter);
+  // Gives the waits that may hold the process up their holders, and returns all of these, and its tracer.
+  std::vector<Pid> fill_holders(Observation& waiter);
 
  private:
   enum class End : std::uint8_t { any, reading, writing, locking };
 
+  // A lock's holder, a pipe's other end, children. Nothing for a wait that has no holder.
+  std::optional<std::vector<Pid>> holders_for(const Observation& waiter, const Wait& wait);
   std::vector<Pid> users_of(const std::string& target, End end, Pid except);
   std::optional<std::vector<Pid>> peers_of(const std::string& socket, Pid except);
 

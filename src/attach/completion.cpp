@@ -49,6 +49,14 @@ void number_by_elimination(Capture& capture) {
   }
 }
 
+bool no_rank_has_mpi(const Capture& capture) {
+  const auto is_rank = [](const Process& process) { return process.role == Role::rank && process.state().is_alive(); };
+  const auto may_have_mpi = [&](const Process& process) {
+    return is_rank(process) && capture.program_of(process).mpi_loaded != false;
+  };
+  return std::ranges::any_of(capture.processes, is_rank) && std::ranges::none_of(capture.processes, may_have_mpi);
+}
+
 // Like gaps are folded by their text, so the host's name is taken out of it.
 Gap silence_of(const Host& host) {
   std::vector<std::string> reasons;
@@ -84,6 +92,11 @@ void complete_capture(Capture& capture) {
   for (World& world : capture.worlds.rows) {
     const auto step = std::ranges::find(capture.job.steps, world.name.substr(world.name.find(' ') + 1), &Step::id);
     if (!world.size && step != capture.job.steps.end()) world.size = step->tasks;
+  }
+  if (no_rank_has_mpi(capture)) {
+    capture.gaps.push_back({GapKind::unknown_runtime, "",
+                            "no rank has loaded an MPI library so far; if the ranks meet in another way, as PyTorch's "
+                            "do, their start-up cannot be seen"});
   }
   name_mpi(capture);
   number_by_elimination(capture);

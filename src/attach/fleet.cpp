@@ -283,6 +283,10 @@ void Fleet::greet(Carrier& carrier, const std::string& label, const Greeting& gr
   }
   Station* first = by_machine_.try_emplace(greeting.machine, station).first->second;
   for (Carrier* other : std::vector{station->attempts}) {
+    if (other != &carrier && other->link.transport() == Transport::srun) {
+      station->routes[Transport::srun] = {name_of(Transport::srun), RouteOutcome::timed_out,
+                                          fmt::format("its task had not started when {} got there", via)};
+    }
     if (other != &carrier || first != station) release(*station, *other);
   }
   if (first != station) {

@@ -94,6 +94,15 @@ std::string path(Pid pid, Tid tid, std::string_view entry) {
 std::vector<Pid> list_processes() { return numbered_entries<Pid>("/proc"); }
 std::vector<Tid> list_threads(Pid pid) { return numbered_entries<Tid>(path(pid, "task")); }
 
+std::vector<Pid> list_children(Pid pid) {
+  std::vector<Pid> children;
+  for (const Tid tid : list_threads(pid)) {
+    const std::string list = read_file(path(pid, tid, "children")).value_or("");
+    for (const std::string_view child : words(list)) children.push_back(parse_number<Pid>(child).value_or(Pid{}));
+  }
+  return children;
+}
+
 Result<Stat> read_stat(Pid pid) { return read_stat_at(path(pid, "stat")); }
 Result<Stat> read_stat(Pid pid, Tid tid) { return read_stat_at(path(pid, tid, "stat")); }
 

@@ -23,6 +23,8 @@ std::string path(Pid pid, Tid tid, std::string_view entry);
 
 std::vector<Pid> list_processes();
 std::vector<Tid> list_threads(Pid pid);
+// Those of all its threads, also the ones that hidepid hides.
+std::vector<Pid> list_children(Pid pid);
 
 struct Stat {
   std::string name;

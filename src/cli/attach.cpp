@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "attach/host_requests.h"
 #include "base/proc.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -9,6 +10,7 @@
 #include "cli/output.h"
 #include "cli/sampling.h"
 #include "diagnosis/diagnose.h"
+#include "diagnosis/link_trials.h"
 
 namespace wireup::cli {
 namespace {
@@ -31,6 +33,16 @@ void wait_out_silence(Attachment& attachment, const Options& options, const Prog
   }
 }
 
+void try_links_if_wanted(Attachment& attachment, const Options& options, const ProgressLine& progress) {
+  Capture& capture = attachment.capture();
+  if (capture.job.ended || capture.hosts.size() < 2) return;
+  if (const Analysis job{capture}; !wants_link_trials(job, diagnose(job).verdict)) return;
+  progress.show("trying connections between the hosts");
+  const std::vector<Gap> gaps = capture.gaps;  // Trials that nobody asked for leave none.
+  run_link_trials(attachment.fleet(), capture, options.attach.timeout);
+  capture.gaps = gaps;
+}
+
 // The agents end while the report is written.
 std::unique_ptr<Attachment> observe(Target target, const Options& options, Deadline first_round) {
   const ProgressLine progress;
@@ -43,7 +55,10 @@ std::unique_ptr<Attachment> observe(Target target, const Options& options, Deadl
     pause_for(options.interval);
     take_sample(attachment, {}, wanted);
   }
-  if (wanted > 1) wait_out_silence(attachment, options, progress);
+  if (wanted > 1) {
+    wait_out_silence(attachment, options, progress);
+    try_links_if_wanted(attachment, options, progress);
+  }
   attachment.dismiss();
   return observer;
 }

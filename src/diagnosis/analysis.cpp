@@ -97,11 +97,15 @@ Analysis::Analysis(const Capture& capture) : capture_{capture}, positions_(captu
   has_spawned_ = std::ranges::any_of(capture.worlds.rows, [](const World& world) { return world.parent.has_value(); });
   std::ranges::transform(capture.programs.rows, std::back_inserter(has_mpi_linked_in_), has_mpi_linked_in);
   index_hosts();
+  index_listeners();
+  for (std::uint32_t i = 0; i < capture.worlds.rows.size(); ++i) worlds_.push_back({.id = WorldId{i}});
   read_timeline();
   check_init_states();
   place_ranks();
   view_worlds();
   place_the_rest();
+  find_waits();
+  find_started_worlds();
   find_last_progress();
 }
 
@@ -164,23 +168,12 @@ const StackReading& Analysis::reading_of(const Process& process) const {
   return stack ? reading_of(process, *stack) : none;
 }
 
-// A job that runs opens connections all the time, so a first attempt proves nothing.
-const Socket* Analysis::repeated_connect(const Process& rank) const {
-  const Socket* longest = nullptr;
-  for (const Socket& socket : rank.sockets) {
-    const bool counts =
-        socket.state == SocketState::syn_sent && !is_loopback(socket.peer.host) && !is_outside_job(socket.peer.host);
-    if (counts && socket.retransmits > (longest != nullptr ? longest->retransmits : 0)) longest = &socket;
-  }
-  return longest;
-}
-
 Position Analysis::rank_position(const Process& rank, std::optional<std::size_t> sample) const {
   RankEvidence evidence{.process = rank, .state = sample ? rank.states[*sample] : rank.state()};
   if (rank.world && rank.rank) evidence.history = history_of(*rank.world, *rank.rank);
   if (rank.world && has_false_init_state_[rank.world->index]) evidence.state.init = InitState::unknown;
   evidence.among_spawned = has_spawned_;
-  evidence.dials_in_vain = repeated_connect(rank) != nullptr;
+  evidence.dialling = unanswered_mpi_connect(rank);
   if (evidence.state.wait) evidence.wait = &capture_.waits[*evidence.state.wait];
   // MPI_Init is not always called by the main thread.
   for (const Thread& thread : rank.threads) {
@@ -226,12 +219,13 @@ void Analysis::place_ranks() {
     }
     const bool was_elsewhere = first_here > 0 && process.states[first_here - 1].is_alive() &&
                                rank_position(process, first_here - 1).phase && now.phase;
-    if (was_elsewhere) progress_sample_ = std::max(progress_sample_.value_or(0), first_here);
+    if (!was_elsewhere) continue;
+    progress_sample_ = std::max(progress_sample_.value_or(0), first_here);
+    note_progress(process.world, capture_.samples[first_here].time);
   }
 }
 
 void Analysis::view_worlds() {
-  for (std::uint32_t i = 0; i < capture_.worlds.rows.size(); ++i) worlds_.push_back({.id = WorldId{i}});
   for (const Process& process : capture_.processes) {
     if (process.role != Role::rank || !process.world) continue;
     WorldView& world = worlds_[process.world->index];
@@ -253,6 +247,9 @@ void Analysis::view_worlds() {
       if (position.in_start_up) world.in_start_up.insert(*process->rank);
     }
     place_unrecorded_ranks(world);
+    world.uses_mpi = world.processes.empty() || std::ranges::any_of(world.processes, [&](const Process* rank) {
+                       return capture_.program_of(*rank).mpi_loaded != false || reading_of(*rank).call != Call::none;
+                     });
     world.unseen = RankSet::below(capture_.worlds[world.id].size.value_or(0)) - world.present - world.ended;
   }
 }
@@ -319,6 +316,18 @@ void Analysis::place_the_rest() {
   }
 }
 
+bool Analysis::is_launching(const Process& launcher) const {
+  const auto phase = phase_of(launcher);
+  return phase && (phase <= Phase::exec || own_phase(launcher));
+}
+
+bool Analysis::is_starting_program(const Process& process) const {
+  if (process.relation != Relation::child || !matches_any(capture_.wait_of(process).syscall, "execve chdir"))
+    return false;
+  const Process* parent = find(process.host, process.parent);
+  return parent != nullptr && (parent->role == Role::launcher || parent->role == Role::proxy);
+}
+
 const HostView* Analysis::host(std::string_view name) const {
   const auto found = host_by_name_.find(name);
   return found != host_by_name_.end() ? &hosts_[found->second] : nullptr;
@@ -338,9 +347,14 @@ bool Analysis::is_outside_job(std::string_view address) const {
 
 const Process* Analysis::find(std::string_view host_name, std::optional<Pid> pid) const {
   const HostView* view = host(host_name);
-  if (view == nullptr || !pid) return nullptr;
-  const auto found = std::ranges::find(view->processes, pid, &Process::pid);
-  return found != view->processes.end() ? *found : nullptr;
+  if (view == nullptr || view->processes.empty() || !pid) return nullptr;
+  if (view->processes.front()->pid == pid) return view->processes.front();  // as its proxy usually is
+  const auto [index, is_new] = process_by_pid_.try_emplace(view);
+  if (is_new) {
+    for (const Process* process : view->processes) index->second.emplace(process->pid.value_or(Pid{}), process);
+  }
+  const auto found = index->second.find(*pid);
+  return found != index->second.end() ? found->second : nullptr;
 }
 
 Processes Analysis::children_of(const Process& parent) const {

@@ -2,13 +2,13 @@
 // capture, which must outlive it. Building one takes time linear in the number of processes and events.
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "diagnosis/position.h"
+#include "diagnosis/waits/graph.h"
 
 namespace wireup {
-
-using Processes = std::vector<const Process*>;
 
 struct WorldView {
   WorldId id;
@@ -19,6 +19,9 @@ struct WorldView {
   RankSet in_start_up;                            // of those present
   RankSet ended;                                  // seen, and since gone or a zombie
   RankSet unseen;                                 // the rest of the world: never found, or on a host that is silent
+  bool uses_mpi = true;                           // A monitor in a step of its own has no start-up to finish.
+  bool has_started = false;                       // Every rank was seen past start-up.
+  std::optional<Seconds> last_progress;
 
   const RankSet& in(Phase phase) const { return by_phase.at(raw(phase)); }
   const Process* find(Rank rank) const;
@@ -59,20 +62,35 @@ class Analysis {
   const StackReading& reading_of(const Process& process, Id<Stack> stack) const;
   History history_of(WorldId world, Rank rank) const;
 
-  // Whether every rank of every MPI world was seen past start-up.
-  bool has_started() const;
-  // Whether a rank is inside start-up, or a launcher waits for a step, a proxy or ranks.
-  bool something_waits() const;
+  // Whether it waits for a step, a proxy or ranks.
+  bool is_launching(const Process& launcher) const;
+  // Whether it is a proxy's child that is yet to become a rank.
+  bool is_starting_program(const Process& process) const;
+  // The connection that the rank's MPI library opens, and that has had no answer for the longest.
+  const Socket* unanswered_mpi_connect(const Process& rank) const;
+  // Whether a connection that is being opened is MPI's, and not the program's own.
+  bool is_mpi_connect(const Process& rank, const Socket& socket) const;
+
+  const WaitGraph& waits() const { return waits_; }
+  bool something_waits() const { return waits_.has_waiters(); }
+  // Whether every MPI world has started, and no other world waits.
+  bool has_started() const { return has_started_; }
+  // Of the waiting world that has stood still for the longest; if none waits, of the whole job.
   std::optional<Seconds> last_progress() const { return last_progress_; }
   // Up to the last sample. Not known for most logs.
-  std::optional<Seconds> time_without_progress() const;
+  std::optional<Seconds> time_without_progress() const { return time_since(last_progress_); }
+  std::optional<Seconds> time_without_progress(WorldId world) const {
+    return time_since(worlds_[world.index].last_progress);
+  }
   // The sample in which some process last entered a phase that it had not been in before.
   std::optional<std::size_t> last_sample_with_progress() const { return progress_sample_; }
 
  private:
   std::size_t index_of(const Process& process) const { return &process - capture_.processes.data(); }
   Position rank_position(const Process& rank, std::optional<std::size_t> sample) const;
-  const Socket* repeated_connect(const Process& rank) const;
+  std::optional<Seconds> time_since(std::optional<Seconds> time) const;
+  bool is_listener(const Endpoint& place) const;
+  void index_listeners();
   void index_hosts();
   void read_timeline();
   void check_init_states();
@@ -81,6 +99,10 @@ class Analysis {
   void place_unrecorded_ranks(WorldView& world) const;
   void place_the_rest();
   std::optional<Phase> own_phase(const Process& process) const;
+  void find_waits();
+  void find_started_worlds();
+  void note_progress(std::optional<WorldId> world, std::optional<Seconds> time);
+  void note_progress_of(const Process& process);
   void find_last_progress();
 
   const Capture& capture_;
@@ -88,7 +110,12 @@ class Analysis {
   std::vector<HostView> hosts_;
   std::unordered_map<std::string_view, std::size_t> host_by_name_;
   std::unordered_multimap<std::string_view, std::size_t> host_by_address_;
+  std::map<std::uint16_t, std::set<const HostView*>> listeners_;  // by port; only if a connection is being opened
+  std::set<const HostView*> hosts_with_listeners_;
+  mutable std::map<const HostView*, std::unordered_map<Pid, const Process*>> process_by_pid_;
   Processes launchers_;
+  WaitGraph waits_;
+  bool has_started_ = false;
   bool has_spawned_ = false;
   bool saw_every_host_ = false;
   bool knows_all_addresses_ = false;
@@ -98,6 +125,7 @@ class Analysis {
   std::vector<bool> has_mpi_linked_in_;          // by program
   mutable std::map<std::pair<Id<Stack>, bool>, StackReading> readings_;
   std::optional<Seconds> last_progress_;
+  std::optional<Seconds> last_launch_progress_;  // of what belongs to no world
   std::optional<std::size_t> progress_sample_;
 };
 

@@ -1,76 +1,85 @@
-// The part of an Analysis that is about the whole job: whether it has started, waits, or still moves.
+// The part of an Analysis that says of each world whether it has started, waits, or still moves.
 #include "diagnosis/analysis.h"
+#include "diagnosis/waits/edges.h"
 
 namespace wireup {
-namespace {
 
-// A world of helper tasks, such as a monitor in a step of its own, has no start-up to finish.
-bool uses_mpi(const Capture& capture, const WorldView& world) {
-  return world.processes.empty() || std::ranges::any_of(world.processes, [&](const Process* rank) {
-           return capture.program_of(*rank).mpi_loaded != false;
-         });
+void Analysis::find_waits() {
+  edges::add_holders(*this, waits_);
+  edges::add_start_ups(*this, waits_);
+  edges::add_daemons(*this, waits_);
 }
 
-}  // namespace
-
-void Analysis::find_last_progress() {
-  const auto note = [this](std::optional<Seconds> time) {
-    if (time) last_progress_ = std::max(last_progress_.value_or(*time), *time);
-  };
-  if (progress_sample_) note(capture_.samples[*progress_sample_].time);
-  for (const Process& process : capture_.processes) {
-    // A script that polls starts children all the time and gets nowhere.
-    const bool counts = process.role != Role::other || process.relation == Relation::remote_shell ||
-                        process.relation == Relation::step_client;
-    if (counts) note(process.started);
-    // TCP waits 1 s, then 2 s, to repeat an attempt. So few repeats may be a busy listener's, in a job that is weeks
-    // old.
-    const Socket* dialling = process.role == Role::rank ? repeated_connect(process) : nullptr;
-    if (dialling != nullptr && dialling->retransmits < 3 && capture_.last_sample_time())
-      note(*capture_.last_sample_time() - ((1 << dialling->retransmits) - 1));
-    if (process.channel && position_of(process).in_start_up) note(process.channel->quiet_since);
-  }
-  for (const Event& event : capture_.timeline) {
-    if (!is_activity(event)) continue;
-    note(event.time);
-    note(event.reply_time);
-  }
-}
-
-std::optional<Seconds> Analysis::time_without_progress() const {
-  const auto now = capture_.last_sample_time();
-  if (!now || !last_progress_) return std::nullopt;
-  return std::max(0.0, *now - *last_progress_);
-}
-
-bool Analysis::has_started() const {
-  bool any = false;
-  for (const WorldView& world : worlds_) {
-    if (!uses_mpi(capture_, world)) continue;
-    const auto is_running = [this](const Process* rank) { return phase_of(*rank) == Phase::running; };
-    const auto is_past_it = [&](const Process* rank) { return is_running(rank) || has_ended(*rank); };
-    if (world.in(Phase::running) != world.present || !std::ranges::all_of(world.unnumbered, is_past_it)) return false;
-    if (world.present.empty() && !std::ranges::all_of(world.processes, is_running)) return false;
+void Analysis::find_started_worlds() {
+  const auto is_running = [this](const Process* rank) { return phase_of(*rank) == Phase::running; };
+  const auto is_past_it = [&](const Process* rank) { return is_running(rank) || has_ended(*rank); };
+  bool all = true;
+  for (WorldView& world : worlds_) {
     // A rank that is nowhere on hosts that all answered has finished; one on a silent host, or in no line of a
     // log, was not seen.
-    if (!world.unseen.empty() && (hosts_.empty() || !saw_every_host_)) return false;
-    any = any || !world.present.empty() || !world.processes.empty();
+    const bool is_all_seen = world.unseen.empty() || (!hosts_.empty() && saw_every_host_);
+    world.has_started = is_all_seen && world.in(Phase::running) == world.present &&
+                        std::ranges::all_of(world.unnumbered, is_past_it) &&
+                        (!world.present.empty() || std::ranges::all_of(world.processes, is_running));
+    all = all && (world.uses_mpi ? world.has_started : !waits_.is_waiter(StartUp{world.id}));
+    has_started_ = has_started_ || (world.uses_mpi && (!world.present.empty() || !world.processes.empty()));
   }
-  return any;
+  has_started_ = has_started_ && all;
 }
 
-bool Analysis::something_waits() const {
-  const auto waits = [this](const Process* process) {
-    return position_of(*process).in_start_up && !has_ended(*process);
-  };
-  const auto has_waiters = [&](const WorldView& world) {
-    return !world.in_start_up.empty() || std::ranges::any_of(world.unnumbered, waits);
-  };
-  const auto is_launching = [this](const Process* launcher) {
-    const auto phase = phase_of(*launcher);
-    return phase && (phase <= Phase::exec || own_phase(*launcher));
-  };
-  return std::ranges::any_of(worlds_, has_waiters) || std::ranges::any_of(launchers_, is_launching);
+void Analysis::note_progress(std::optional<WorldId> world, std::optional<Seconds> time) {
+  std::optional<Seconds>& latest = world ? worlds_[world->index].last_progress : last_launch_progress_;
+  latest = std::max(latest, time);
+}
+
+void Analysis::note_progress_of(const Process& process) {
+  const bool is_rank = process.role == Role::rank;
+  // A script that polls starts children all the time and gets nowhere.
+  const bool counts = process.role != Role::other || process.relation == Relation::remote_shell ||
+                      process.relation == Relation::step_client;
+  if (counts) note_progress(is_rank ? process.world : std::nullopt, process.started);
+  // TCP waits 1 s, then 2 s, to repeat an attempt. So few repeats may be a busy listener's, in a job that is weeks old.
+  const Socket* dialling = is_rank ? unanswered_mpi_connect(process) : nullptr;
+  if (dialling != nullptr && dialling->retransmits > 0 && dialling->retransmits < 3 && capture_.last_sample_time())
+    note_progress(process.world, *capture_.last_sample_time() - ((1 << dialling->retransmits) - 1));
+  if (position_of(process).in_start_up) {
+    if (process.channel) note_progress(process.world, process.channel->quiet_since);
+    return;
+  }
+  for (std::size_t i = process.states.size(); i-- > 0;) {
+    if (!process.states[i].reads_on) continue;
+    for (const WorldId world : waits_.waiters_for({&process}).worlds) note_progress(world, capture_.samples[i].time);
+    progress_sample_ = std::max(progress_sample_.value_or(0), i);
+    break;
+  }
+}
+
+void Analysis::find_last_progress() {
+  for (const Process& process : capture_.processes) note_progress_of(process);
+  for (const Event& event : capture_.timeline) {
+    if (is_activity(event)) note_progress(event.world, std::max(event.time, event.reply_time));
+  }
+  // A spawn is one start-up of several worlds. A parent comes before the worlds that it spawns.
+  for (std::size_t i = worlds_.size(); i-- > 0;) {
+    if (const auto parent = capture_.worlds.rows[i].parent) note_progress(parent, worlds_[i].last_progress);
+  }
+  last_progress_ = last_launch_progress_;
+  for (WorldView& world : worlds_) {
+    if (const auto parent = capture_.worlds[world.id].parent)
+      note_progress(world.id, worlds_[parent->index].last_progress);
+    const bool may_await_launch = launchers_.size() <= 1 || !world.unseen.empty() || !world.in(Phase::spawn).empty();
+    if (may_await_launch) note_progress(world.id, last_launch_progress_);
+    last_progress_ = std::max(last_progress_, world.last_progress);
+  }
+  for (const WorldView& world : worlds_) {
+    if (world.last_progress && waits_.is_waiter(StartUp{world.id}))
+      last_progress_ = std::min(last_progress_, world.last_progress);
+  }
+}
+
+std::optional<Seconds> Analysis::time_since(std::optional<Seconds> time) const {
+  const auto now = capture_.last_sample_time();
+  return now && time ? std::optional{std::max(0.0, *now - *time)} : std::nullopt;
 }
 
 }  // namespace wireup

@@ -14,11 +14,31 @@
 namespace wireup {
 namespace {
 
-Candidates ranked_candidates(const Analysis& job, bool has_started) {
+bool is_stalled(const Analysis& job, std::optional<Seconds> quiet) {
+  return !quiet || *quiet >= job.capture().stall_timeout;
+}
+
+// A fault that no wait leads to is only a note.
+bool is_beside_the_stall(const Analysis& job, const Candidate& candidate) {
+  if (candidate.holds_after_init) return false;
+  const Finding& finding = candidate.finding;
+  if (job.has_started() || !finding.world) return job.has_started();
+  const WorldView& world = job.worlds()[finding.world->index];
+  if (candidate.fatal && !world.has_started) return false;
+  Waiters waiters = job.waits().waiters_for(world.id);
+  if (waiters.empty()) waiters = job.waits().waiters_for(processes_of(world, finding.ranks));
+  if (waiters.empty()) return world.has_started || (job.something_waits() && job.worlds().size() > 1);
+  // One step may only be slow, while another has stalled.
+  const auto has_stalled = [&](WorldId id) { return is_stalled(job, job.time_without_progress(id)); };
+  return is_stalled(job, job.time_without_progress()) && !waiters.launcher &&
+         std::ranges::none_of(waiters.worlds, has_stalled);
+}
+
+Candidates ranked_candidates(const Analysis& job) {
   Candidates found;
   for (const Rule rule : rules::kAll) rule(job, found);
   for (Candidate& candidate : found) {
-    if (has_started && !candidate.holds_after_init) candidate.bearing = Bearing::hazard;
+    if (is_beside_the_stall(job, candidate)) candidate.bearing = Bearing::hazard;
   }
   std::ranges::stable_sort(found, std::greater{}, [](const Candidate& candidate) {
     // A guess at a deep cause does not displace an effect that is proved.
@@ -42,9 +62,7 @@ State state_of(const Analysis& job, bool has_started, const Candidate* best) {
 
   const bool waits = job.something_waits() || (best != nullptr && !is_fatal);
   if (capture.source == Source::log) return is_fatal ? State::failed : waits ? State::stalled : State::unknown;
-  const auto quiet = job.time_without_progress();
-  const bool is_quiet = !quiet || *quiet >= capture.stall_timeout;
-  if (waits && is_quiet) return State::stalled;
+  if (waits && is_stalled(job, job.time_without_progress())) return State::stalled;
   if (is_fatal) return State::failed;
   if (capture.job.ended) return State::unknown;
   const bool has_no_launcher_yet = job.launchers().empty() && job.worlds().empty() && !capture.processes.empty() &&
@@ -82,7 +100,12 @@ std::string summary_without_cause(const Analysis& job, State state) {
   std::size_t ranks = 0;
   std::size_t running = 0;
   std::size_t gone = 0;
+  std::size_t helpers = 0;
   for (const WorldView& world : job.worlds()) {
+    if (!world.uses_mpi && state == State::started) {
+      helpers += world.present.size();
+      continue;
+    }
     ranks += world.present.size() + world.ended.size();
     running += world.in(Phase::running).size();
     if (!world.present.empty()) gone += world.unseen.size();
@@ -93,6 +116,9 @@ std::string summary_without_cause(const Analysis& job, State state) {
       if (gone > 0 && job.capture().source == Source::attach)
         return fmt::format("{} of {} ranks {} past start-up; the rest have ended", ranks, ranks + gone,
                            agree(ranks, "is", "are"));
+      if (helpers > 0)
+        return fmt::format("every MPI rank is past start-up; besides them, {} {} loaded no MPI",
+                           count_of(helpers, "task"), agree(helpers, "has", "have"));
       return ranks == 1 ? "the only rank is past start-up" : fmt::format("all {} ranks are past start-up", ranks);
     case State::starting:
       if (job.launchers().empty() && job.worlds().empty())
@@ -112,15 +138,17 @@ std::string summary_without_cause(const Analysis& job, State state) {
   return "no fault was seen, and too little else to say that the job started";
 }
 
+using FindingsByWorld = std::multimap<std::optional<WorldId>, std::size_t>;
+
 // A note that repeats the cause, or only shows one of its effects, would be noise.
-bool adds_nothing(const Candidate& candidate, const std::vector<Finding>& kept) {
+bool adds_nothing(const Candidate& candidate, const std::vector<Finding>& kept, const FindingsByWorld& by_world) {
   const Finding& finding = candidate.finding;
-  return std::ranges::any_of(kept, [&](const Finding& earlier) {
-    const bool same_place = earlier.world == finding.world || !earlier.world || !finding.world;
+  const auto says_it = [&](const Finding& earlier) {
     // "This is no start-up hang" would contradict a failed first connection.
     const bool says_it_started = !finding.cause && finding.phase == Phase::running;
     if (candidate.bearing == Bearing::symptom || says_it_started)
-      return earlier.role == FindingRole::cause && same_place;
+      return earlier.role == FindingRole::cause ||
+             (!says_it_started && finding.world && earlier.world == finding.world && earlier.cause);
     const bool same_hosts = std::ranges::all_of(finding.hosts, [&](const std::string& host) {
       return std::ranges::find(earlier.hosts, host) != earlier.hosts.end();
     });
@@ -128,7 +156,12 @@ bool adds_nothing(const Candidate& candidate, const std::vector<Finding>& kept) 
     const bool is_its_effect =
         candidate.bearing == Bearing::effect && earlier.role == FindingRole::cause &&
         (finding.cause == Cause::undetermined || (finding.cause == Cause::rank_not_in_init && !earlier.ranks.empty()));
-    return finding.cause && (earlier.cause == finding.cause || is_its_effect) && same_place && same_hosts && same_ranks;
+    return finding.cause && (earlier.cause == finding.cause || is_its_effect) && same_hosts && same_ranks;
+  };
+  if (!finding.world) return std::ranges::any_of(kept, says_it);
+  return std::ranges::any_of(std::array{finding.world, std::optional<WorldId>{}}, [&](std::optional<WorldId> world) {
+    const auto [first, last] = by_world.equal_range(world);
+    return std::any_of(first, last, [&](const auto& entry) { return says_it(kept[entry.second]); });
   });
 }
 
@@ -191,7 +224,7 @@ void adopt_cause(Verdict& verdict, const Finding& cause) {
 
 Verdict draw_verdict(const Analysis& job) {
   const bool has_started = job.has_started();
-  Candidates candidates = ranked_candidates(job, has_started);
+  Candidates candidates = ranked_candidates(job);
   locate_last_words(candidates);
   const Candidate* best =
       !candidates.empty() && candidates.front().bearing != Bearing::hazard ? &candidates.front() : nullptr;
@@ -200,7 +233,9 @@ Verdict draw_verdict(const Analysis& job) {
   verdict.summary = summary_without_cause(job, verdict.state);
   const bool is_at_fault = verdict.state == State::stalled || verdict.state == State::failed;
   if (verdict.state == State::started) verdict.phase = Phase::running;
-  if (verdict.state == State::started || verdict.state == State::starting) verdict.confidence = Confidence::high;
+  if (verdict.state == State::started) verdict.confidence = Confidence::high;
+  if (verdict.state == State::starting)  // Only progress proves it.
+    verdict.confidence = job.something_waits() ? Confidence::high : Confidence::medium;
   if (verdict.state == State::stalled || verdict.state == State::starting)
     verdict.waiting_seconds = job.time_without_progress();
   if (is_at_fault && best == nullptr) {
@@ -208,18 +243,21 @@ Verdict draw_verdict(const Analysis& job) {
                       {.finding = {.cause = Cause::undetermined, .phase = verdict.phase, .summary = verdict.summary}});
   }
 
+  FindingsByWorld by_world;
   for (Candidate& candidate : candidates) {
     Finding& finding = candidate.finding;
     // A job that is only slow is not accused: who is last now may not be in a moment.
     const bool is_premature = verdict.state == State::starting && candidate.bearing != Bearing::hazard &&
                               candidate.bearing <= Bearing::effect;
-    if (adds_nothing(candidate, verdict.findings) || (is_premature && candidate.bearing == Bearing::symptom)) continue;
+    if (adds_nothing(candidate, verdict.findings, by_world) || (is_premature && candidate.bearing == Bearing::symptom))
+      continue;
     if (is_premature) finding.cause.reset();
     if (finding.cause && finding.help.empty()) finding.help = catalogue_help(job, finding);
     if (is_at_fault && verdict.findings.empty()) {
       finding.role = FindingRole::cause;
       adopt_cause(verdict, finding);
     }
+    by_world.emplace(finding.world, verdict.findings.size());
     verdict.findings.push_back(std::move(finding));
   }
   return verdict;

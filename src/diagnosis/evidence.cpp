@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "diagnosis/host_checks.h"
 #include "model/host_list.h"
 
 namespace wireup {
@@ -12,12 +13,6 @@ namespace {
 
 constexpr std::size_t kCulpritsShown = 3;
 constexpr std::size_t kFramesShown = 5;
-constexpr std::size_t kLongestChain = 8;
-
-std::string command_of(const Analysis& job, const Process& process) {
-  const Program& program = job.capture().program_of(process);
-  return program.command.empty() ? program.name : shortened(shell_join(program.command), 120);
-}
 
 std::string subject_of(const Analysis& job, const Process& process) {
   if (process.role == Role::rank) return process.rank ? fmt::format("rank {}", *process.rank) : "a rank";
@@ -54,55 +49,12 @@ std::vector<std::string> telling_frames(const Stack& stack) {
   return names;
 }
 
-const Process* first_holder(const Analysis& job, const Process& process) {
-  const Wait& wait = job.capture().wait_of(process);
-  if (!wait.holders || wait.holders->empty() || wait.target == WaitTarget::pmi) return nullptr;
-  return job.find(process.host, wait.holders->front());
-}
-
-std::string_view holder_verb(const Wait& wait) {
-  switch (wait.target) {
-    case WaitTarget::child: return "is the child that it waits for";
-    case WaitTarget::lock: return "holds the lock";
-    default: return "has the other end";
-  }
-}
-
-// What the last process of a chain waits on, and what would release it.
-void add_dead_end(const Analysis& job, const Process& process, Finding& finding) {
-  const Wait& wait = job.capture().wait_of(process);
-  const bool has_nobody = wait.holders && wait.holders->empty();
-  if (wait.target == WaitTarget::fifo && has_nobody) {
-    finding.evidence.push_back(fmt::format("{} is a FIFO that none of your processes on {} has open for {}", wait.path,
-                                           process.host, wait.writing ? "reading" : "writing"));
-    finding.help.push_back(fmt::format("start the program that {} {}, or use a regular file",
-                                       wait.writing ? "reads" : "feeds", shell_quote(wait.path)));
-  } else if (wait.target == WaitTarget::lock && has_nobody) {
-    finding.evidence.push_back(
-        fmt::format("none of your processes on {} holds the lock on {}", process.host, wait.path));
-    finding.help.push_back(
-        fmt::format("look for the holder of {} on other hosts, with lslocks", shell_quote(wait.path)));
-  } else if (wait.fd == 0 && !wait.writing) {
-    finding.evidence.emplace_back("it waits for standard input, which launchers give to rank 0 alone");
-    finding.help.emplace_back("give the job its input (< FILE), or read it after MPI_Init");
-  } else if (process.relation == Relation::outsider) {
-    finding.help.push_back(
-        fmt::format("let pid {} on {} finish, or end it", process.pid.value_or(Pid{}), process.host));
-  }
-}
-
-void follow_wait(const Analysis& job, const Process& start, Finding& finding) {
-  const Process* waiter = &start;
-  for (std::size_t step = 0; step < kLongestChain; ++step) {
-    const Process* holder = first_holder(job, *waiter);
-    if (holder == nullptr || holder == &start) break;
-    finding.evidence.push_back(fmt::format("pid {} ({}) {}{}, and is in {}", holder->pid.value_or(Pid{}),
-                                           command_of(job, *holder), holder_verb(job.capture().wait_of(*waiter)),
-                                           holder->relation == Relation::outsider ? ", is not part of the job" : "",
-                                           describe_stack(job, *holder)));
-    waiter = holder;
-  }
-  add_dead_end(job, *waiter, finding);
+// A program that cannot write often tries again for ever, or dies without a word.
+void add_full_disk(const Analysis& job, const Process& process, Finding& finding) {
+  const Host* host = job.host(process.host)->facts;
+  if (host == nullptr || !host->working_directory || fault_of(*host->working_directory) != "full") return;
+  finding.evidence.push_back(fmt::format("on {}, the file system of the working directory {} is full", process.host,
+                                         host->working_directory->path));
 }
 
 // What a process that polls keeps asking for, from `attach --follow`.
@@ -123,26 +75,16 @@ void add_calls(const Analysis& job, const Process& process, Finding& finding) {
   }
 }
 
-std::string describe_waiting(const Analysis& job, const WorldView& world, const RankSet& ranks,
-                             std::optional<Phase> phase) {
-  const auto quiet = job.time_without_progress();
-  const std::string duration = quiet ? " for at least " + format_duration(*quiet) : "";
-  const History history = job.history_of(world.id, ranks.front());
-  if (history.pending != nullptr) return fmt::format("{} unanswered{}", history.pending->command, duration);
-  const Process* example = world.find(ranks.front());
-  const StackReading none;
-  const StackReading& reading = example != nullptr ? job.reading_of(*example) : none;
-  const std::string place = phase ? "in phase " + name_of(*phase) : "inside start-up";
-  const std::string& frame =
-      reading.phase == phase && !reading.phase_frame.empty() ? reading.phase_frame : reading.call_name;
-  return fmt::format("{}{}{}", place, frame.empty() ? "" : " (" + frame + ")", duration);
+}  // namespace
+
+std::string command_of(const Analysis& job, const Process& process) {
+  const Program& program = job.capture().program_of(process);
+  return program.command.empty() ? program.name : shortened(shell_join(program.command), 120);
 }
 
 std::string world_suffix(const Analysis& job, WorldId world) {
   return job.worlds().size() > 1 ? fmt::format(" of world {}", world.index) : "";
 }
-
-}  // namespace
 
 std::vector<std::string> hosts_of(const Processes& processes) {
   std::set<std::string_view> names;
@@ -207,29 +149,18 @@ std::string_view agree(std::size_t count, std::string_view one, std::string_view
   return count == 1 ? one : many;
 }
 
-std::string waiting_clause(const Analysis& job, const Processes& culprits) {
-  std::size_t count = 0;
-  for (const WorldView& world : job.worlds()) count += world.in_start_up.size();
-  for (const Process* culprit : culprits) {
-    const bool is_counted = culprit->role == Role::rank && culprit->rank && !has_ended(*culprit);
-    if (is_counted && count > 0 && job.position_of(*culprit).in_start_up) --count;
-  }
-  if (count == 0) return "";
-  return fmt::format("; {} {} for {}", count_of(count, "rank"), agree(count, "waits", "wait"),
-                     culprits.size() > 1 ? "them" : "it");
-}
-
-std::string describe_stack(const Analysis& job, const Process& process) {
-  const Wait& wait = job.capture().wait_of(process);
-  std::vector<std::string> frames = telling_frames(job.capture().stack_of(process));
+std::string describe_stack(const Analysis& job, const Process& process, std::size_t thread) {
+  const Wait& wait = wait_of(job.capture(), {&process, thread});
+  const auto latest = thread < process.threads.size() ? latest_stack(process.threads[thread]) : std::nullopt;
+  std::vector<std::string> frames = telling_frames(latest ? job.capture().stacks[*latest] : Stack{});
   if (frames.empty()) {
     const std::string& call = wait.syscall.empty() ? wait.kernel_function : wait.syscall;
     return call.empty() ? "state " + name_of(process.state().run) : describe_call(wait, call);
   }
   frames.front() = describe_call(wait, frames.front());
-  const auto& stacks = process.threads.front().stacks;
+  const auto& stacks = process.threads[thread].stacks;
   const auto taken = std::ranges::count_if(stacks, [](auto stack) { return stack.has_value(); });
-  const auto same = std::ranges::count(stacks, latest_stack(process.threads.front()));
+  const auto same = std::ranges::count(stacks, latest);
   return join(frames, " < ") + (taken > 1 ? fmt::format(", in {} of {} samples", same, taken) : "");
 }
 
@@ -254,23 +185,8 @@ void add_culprits(const Analysis& job, const Processes& culprits, Finding& findi
     finding.evidence.push_back(fmt::format("{} runs {}{}", subject_of(job, first), command_of(job, first), library));
   }
   add_calls(job, first, finding);
-  follow_wait(job, first, finding);
-}
-
-void add_waiters(const Analysis& job, Finding& finding) {
-  for (const WorldView& world : job.worlds()) {
-    RankSet waiting = finding.world == world.id ? world.in_start_up - finding.ranks : world.in_start_up;
-    const auto add = [&](const RankSet& ranks, std::optional<Phase> phase) {
-      if (ranks.empty()) return;
-      finding.evidence.push_back(fmt::format("{}{}: {}", ranks.describe(), world_suffix(job, world.id),
-                                             describe_waiting(job, world, ranks, phase)));
-    };
-    for (const Phase phase : all_of<Phase>()) {
-      add(waiting & world.in(phase), phase);
-      waiting = waiting - world.in(phase);
-    }
-    add(waiting, std::nullopt);
-  }
+  add_wait_chain(job, {&first}, finding);
+  add_full_disk(job, first, finding);
 }
 
 Finding blame(const Analysis& job, const Processes& culprits, Cause cause, std::optional<Phase> phase,
@@ -285,13 +201,6 @@ Finding blame(const Analysis& job, const Processes& culprits, Cause cause, std::
   add_culprits(job, culprits, finding);
   add_waiters(job, finding);
   return finding;
-}
-
-const Process& end_of_wait(const Analysis& job, const Process& process) {
-  const Process* end = &process;
-  for (std::size_t step = 0; step < kLongestChain && first_holder(job, *end) != nullptr; ++step)
-    end = first_holder(job, *end);
-  return *end;
 }
 
 }  // namespace wireup

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "diagnosis/analysis.h"
+#include "diagnosis/wait_evidence.h"
 
 namespace wireup {
 
@@ -19,24 +20,21 @@ std::string name_process(const Analysis& job, const Process& process);
 std::string name_ranks(const Analysis& job, const WorldView& world, const RankSet& ranks);
 // The verb's form for that many subjects: agree(1, "has", "have").
 std::string_view agree(std::size_t count, std::string_view one, std::string_view many);
-// "; 127 ranks wait for it", or "" if none does.
-std::string waiting_clause(const Analysis& job, const Processes& culprits);
+// " of world 1", or "" where the job has only one.
+std::string world_suffix(const Analysis& job, WorldId world);
+// Its command line, shortened.
+std::string command_of(const Analysis& job, const Process& process);
 
 // open("/scratch/in.fifo") < read_input < main, in 2 of 2 samples
-std::string describe_stack(const Analysis& job, const Process& process);
+std::string describe_stack(const Analysis& job, const Process& process, std::size_t thread = 0);
 // "rank 37: node05 pid 4182  " and its stack.
 std::string describe_process(const Analysis& job, const Process& process);
 
 // Adds the first few culprits with their stacks and command lines, and follows their waits to the end.
 void add_culprits(const Analysis& job, const Processes& culprits, Finding& finding);
-// Adds a line for each group of ranks that wait inside start-up, the finding's culprits aside.
-void add_waiters(const Analysis& job, Finding& finding);
 
 // A finding that blames these processes: their world, ranks and hosts, with add_culprits and add_waiters.
 Finding blame(const Analysis& job, const Processes& culprits, Cause cause, std::optional<Phase> phase,
               Confidence confidence, std::string summary);
-
-// The process at the end of a chain of waits (for a child, a pipe, a lock), or the process itself.
-const Process& end_of_wait(const Analysis& job, const Process& process);
 
 }  // namespace wireup

@@ -58,7 +58,7 @@ bool is_left_out_of_steps(const Job& job, std::string_view host) {
 // By the time of a late attach, ranks that died are simply not there.
 bool lacks_ranks(const Analysis& job, const HostView& host) {
   const auto misses_ranks = [](const WorldView& world) { return !world.unseen.empty() && !world.in_start_up.empty(); };
-  if (!host.answered() || !std::ranges::any_of(job.worlds(), misses_ranks)) return false;
+  if (!host.answered() || !std::ranges::any_of(job.worlds(), misses_ranks) || starts_no_steps(job, host)) return false;
   if (!host.ranks.empty()) {
     const auto expected = job.capture().launch_of(*host.ranks.front()).local_size;
     return expected && std::cmp_less(host.ranks.size(), *expected);
@@ -119,6 +119,36 @@ Processes ranks_in(const Analysis& job, const HostView& host, std::initializer_l
     return !has_ended(*rank) && position.in_start_up && std::ranges::count(phases, position.phase) > 0;
   });
   return found;
+}
+
+const SiteScript* lasting_site_script(const Analysis& job, const HostView& host) {
+  constexpr Seconds kLeeway = 2;  // Hosts start their parts at nearly the same time.
+  if (host.facts == nullptr || host.facts->site_scripts.empty() || job.capture().samples.empty()) return nullptr;
+  const Seconds probed = job.capture().samples.front().time.value_or(0);
+  const Seconds least = job.last_progress() ? probed - *job.last_progress() - kLeeway : job.capture().stall_timeout;
+  const auto oldest = std::ranges::max_element(host.facts->site_scripts, {}, &SiteScript::age);
+  return oldest->age >= least ? &*oldest : nullptr;
+}
+
+bool starts_no_steps(const Analysis& job, const HostView& host) {
+  if (!host.answered() || !host.proxies.empty() || !host.ranks.empty()) return false;
+  const auto srun_has = [](const HostView& other, RouteOutcome outcome) {
+    return other.facts != nullptr && std::ranges::any_of(other.facts->routes, [&](const Route& route) {
+             return route.via == "srun" && route.outcome == outcome;
+           });
+  };
+  const auto took_our_step = [&](const HostView& other) { return srun_has(other, RouteOutcome::answered); };
+  if (took_our_step(host)) return false;
+  return lasting_site_script(job, host) != nullptr ||
+         (srun_has(host, RouteOutcome::timed_out) && std::ranges::any_of(job.hosts(), took_our_step));
+}
+
+bool lacks_proxy(const Analysis& job, const HostView& host) {
+  const auto is_whole = [](const WorldView& world) { return world.unseen.empty(); };
+  const bool all_ranks_exist = !job.worlds().empty() && std::ranges::all_of(job.worlds(), is_whole);
+  return job.something_waits() && !all_ranks_exist && host.answered() && host.proxies.empty() && host.ranks.empty() &&
+         std::ranges::count(host.processes, Role::launcher, &Process::role) == 0 &&
+         !is_left_out_of_steps(job.capture().job, host.name);
 }
 
 std::optional<Proof> by_lost_ranks(const Analysis& job, const HostView& host, Phase phase, Confidence confidence) {

@@ -47,6 +47,13 @@ class Ballot {
 // The host's live ranks that stand inside start-up, in one of these phases.
 Processes ranks_in(const Analysis& job, const HostView& host, std::initializer_list<Phase> phases);
 
+// The site's script that has run on the host since before the job's ranks started elsewhere.
+const SiteScript* lasting_site_script(const Analysis& job, const HostView& host);
+// Whether the host has nothing of the job because Slurm has yet to start it there, and not because it has ended.
+bool starts_no_steps(const Analysis& job, const HostView& host);
+// Whether the launcher waits for the host's proxy, and there is none.
+bool lacks_proxy(const Analysis& job, const HostView& host);
+
 // A proof that blames `phase` if ranks of the host died inside start-up, or have vanished while others wait for them.
 // Ranks that the launcher ended, or that left with status 0, do not count.
 std::optional<Proof> by_lost_ranks(const Analysis& job, const HostView& host, Phase phase, Confidence confidence);

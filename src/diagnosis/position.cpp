@@ -21,7 +21,8 @@ Position after_init(const RankEvidence& rank) {
   if (call == Call::spawn || pending_phase(rank.history) == Phase::spawn) return inside(Phase::spawn);
   if (call == Call::join && rank.among_spawned) return inside(Phase::spawn);
   const bool may_be_in_mpi = rank.stack == nullptr || rank.stack->in_library;
-  if (may_be_in_mpi && rank.dials_in_vain) return inside(Phase::connect);
+  // A job that runs opens connections all the time, so a first attempt proves nothing.
+  if (may_be_in_mpi && rank.dialling != nullptr && rank.dialling->retransmits > 0) return inside(Phase::connect);
   if (may_be_in_mpi && pending_phase(rank.history) == Phase::key_exchange) return inside(Phase::key_exchange);
   return kRunning;
 }
@@ -43,7 +44,7 @@ Position within_init(const RankEvidence& rank) {
   }
   if (const auto pending = pending_phase(rank.history)) return inside(pending);
   const bool reads_pmi = waits_on_pmi(rank) && rank.wait->syscall == "read";  // so the connect is another thread's
-  if (unanswered_connect(rank.process) != nullptr && !reads_pmi) return inside(Phase::connect);
+  if (rank.dialling != nullptr && !reads_pmi) return inside(Phase::connect);
   const auto by_frames = stack != nullptr ? stack->phase : std::nullopt;
   // With inner frames stripped, a read of the PMI socket says more than the name of an outer one.
   const bool frames_explain_the_wait =

@@ -29,8 +29,8 @@ struct RankEvidence {
   const StackReading* stack;  // null if none was taken
   const Wait* wait;
   History history;
-  bool among_spawned = false;  // The job has spawned worlds.
-  bool dials_in_vain = false;  // It has had to repeat an attempt to connect to what may be a host of the job.
+  bool among_spawned = false;        // The job has spawned worlds.
+  const Socket* dialling = nullptr;  // MPI's connection that has had no answer
 };
 
 Position position_of_rank(const RankEvidence& rank);

@@ -13,8 +13,9 @@ namespace wireup {
 namespace {
 
 // What is sure to stop a job comes first.
-constexpr auto kHostRules = std::to_array<Rule>({rules::reachability, rules::mounts, rules::resources, rules::adapters,
-                                                 rules::software, rules::hardware, rules::identity});
+constexpr auto kHostRules =
+    std::to_array<Rule>({rules::trials_without_job, rules::reachability, rules::mounts, rules::resources,
+                         rules::adapters, rules::software, rules::hardware, rules::identity});
 
 std::string summary_of(const Analysis& job, const Verdict& verdict) {
   const auto answered = static_cast<std::size_t>(std::ranges::count_if(job.hosts(), &HostView::answered));

@@ -90,6 +90,14 @@ constexpr std::string_view kLaterCalls =
 constexpr std::string_view kLateSetUpFrames = "mca_coll_*_comm_create* *coll_sm_lazy_enable";
 constexpr std::string_view kFinalizeCalls =
     "mpi_finalize mpi_session_finalize ompi_mpi_finalize mpii_finalize *pmix_finalize";
+// The standard's calls that can block. A static program's own routines may start with mpi_ too.
+constexpr std::string_view kStandardCalls =
+    "send recv bsend rsend ssend sendrecv sendrecv_replace isend issend irecv mrecv probe iprobe mprobe improbe wait "
+    "waitall waitany waitsome test testall testany testsome start startall barrier bcast gather gatherv scatter "
+    "scatterv allgather allgatherv alltoall alltoallv alltoallw reduce allreduce reduce_scatter reduce_scatter_block "
+    "scan exscan ibarrier ibcast ireduce iallreduce neighbor_all* comm_dup* comm_split* comm_create* comm_free "
+    "comm_disconnect cart_create cart_sub graph_create dist_graph_create* win_* file_* put get accumulate "
+    "get_accumulate fetch_and_op compare_and_swap abort";
 constexpr std::string_view kBottomFrames =
     "main MAIN__ _start __libc_start_main* __libc_start_call_main start_thread *clone *clone3 _dl_start_user";
 constexpr std::string_view kIdleFrames = "opal_progress* *event_base_loop *_dispatch ompi_sync_wait_mt sync_wait_st";
@@ -114,13 +122,15 @@ std::string call_key(std::string_view name) {
   return key;
 }
 
-Call call_of(std::string_view name) {
+Call call_of(std::string_view name, bool may_be_users) {
   const std::string key = call_key(name);
   if (matches_any(key, kStartUpCalls)) return Call::start_up;
   if (matches_any(key, kSpawnCalls)) return Call::spawn;
   if (matches_any(key, kJoinCalls)) return Call::join;
   if (matches_any(key, kFinalizeCalls)) return Call::finalize;
-  return key.starts_with("mpi_") || matches_any(key, kLaterCalls) ? Call::other : Call::none;
+  const bool is_call = key.starts_with("mpi_") && (!may_be_users || name.starts_with("PMPI_") ||
+                                                   matches_any(split_once(key, "_").second, kStandardCalls));
+  return is_call || matches_any(key, kLaterCalls) ? Call::other : Call::none;
 }
 
 std::optional<Phase> phase_of_name(std::string_view name) {
@@ -167,7 +177,7 @@ void read_frame(const Stack& stack, std::size_t index, StackReading& reading) {
     if (reading.phase) reading.phase_frame = name;
   }
   // The outermost call is the program's; MPI_Init makes other MPI calls of its own.
-  const Call call = call_of(name);
+  const Call call = call_of(name, is_executable(frame.module));
   if (call != Call::none && (!frame.inferred || reading.call == Call::none)) {
     reading.call = call;
     reading.call_name = name.starts_with("PMPI_") ? name.substr(1) : name;
@@ -180,6 +190,17 @@ void read_frame(const Stack& stack, std::size_t index, StackReading& reading) {
   }
 }
 
+// A library of an unknown name is an MPI if the stack shows one of MPI's own entry points in it.
+LibraryKind kind_of_module(const Stack& stack, std::string_view module) {
+  const LibraryKind kind = kind_of_library(module);
+  const auto enters_mpi = [&](const Frame& frame) {
+    return frame.module == module && matches_any(plain_name(frame), "PMPI_* MPI_Init MPI_Init_thread");
+  };
+  return kind == LibraryKind::other && contains(module, ".so") && std::ranges::any_of(stack, enters_mpi)
+             ? LibraryKind::mpi
+             : kind;
+}
+
 }  // namespace
 
 StackReading read_stack(const Stack& stack, bool every_frame_counts) {
@@ -189,7 +210,7 @@ StackReading read_stack(const Stack& stack, bool every_frame_counts) {
     // A thread that cannot be stopped is unwound with few registers, often only as far as the program's own code.
     const bool is_programs_own = !every_frame_counts && is_executable(frame.module);
     reading.reaches_bottom = reading.reaches_bottom || is_programs_own || matches_any(plain_name(frame), kBottomFrames);
-    const LibraryKind kind = kind_of_library(frame.module);
+    const LibraryKind kind = kind_of_module(stack, frame.module);
     // A debugger that has source lines prints them in place of the library.
     if (kind == LibraryKind::other && !every_frame_counts && !frame.module.empty()) continue;
     read_frame(stack, i, reading);

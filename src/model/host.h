@@ -21,7 +21,24 @@ struct Interface {
   bool up = false;
   std::uint32_t mtu = 0;
   std::vector<std::string> addresses;  // "192.0.2.10/24"
-  WIREUP_FIELDS(name, up, mtu, addresses)
+  std::optional<std::uint32_t> card;   // a checksum of its hardware address, which tells nobody whose it is
+  WIREUP_FIELDS(name, up, mtu, addresses, card)
+};
+
+// An entry of the main IPv4 routing table.
+struct IpRoute {
+  std::string destination;  // "192.0.2.0/24"
+  std::string gateway;      // "" for hosts on the same link
+  std::string interface;    // "" if the route only discards or rejects
+  std::uint32_t metric = 0;
+  WIREUP_FIELDS(destination, gateway, interface, metric)
+};
+
+// An entry of the ARP table.
+struct Neighbour {
+  std::string address;
+  std::optional<std::uint32_t> card;  // as in Interface; nothing if no machine has answered for the address
+  WIREUP_FIELDS(address, card)
 };
 
 WIREUP_ENUM(LookupResult, resolved, not_found, timed_out)
@@ -47,8 +64,11 @@ struct LinkTrial {
 struct Network {
   std::vector<Interface> interfaces;
   std::vector<NameLookup> lookups;
-  std::vector<LinkTrial> links;  // only from `probe --connect`
-  WIREUP_FIELDS(interfaces, lookups, links)
+  std::vector<LinkTrial> links;                   // from `probe --connect`, or where a job's connections are missing
+  std::optional<std::vector<IpRoute>> ip_routes;  // not known where there are too many
+  std::vector<Neighbour> neighbours;              // a few: first those that the job dials in vain
+  std::optional<bool> has_free_port;              // Whether the kernel could give out an ephemeral TCP port.
+  WIREUP_FIELDS(interfaces, lookups, links, ip_routes, neighbours, has_free_port)
 };
 
 inline constexpr std::string_view kNoAnswer = "no answer in time";  // the problem of a file system that hangs
@@ -155,6 +175,13 @@ struct Route {
   WIREUP_FIELDS(via, outcome, message)
 };
 
+// A script of the site that Slurm's daemon is running: a Prolog, an Epilog or a health check.
+struct SiteScript {
+  std::vector<std::string> command;
+  Seconds age = 0;  // when the host was probed
+  WIREUP_FIELDS(command, age)
+};
+
 struct Host {
   std::string name;              // as the job names it; unique in a capture
   std::optional<bool> answered;  // in the last sample; not known for a log
@@ -171,8 +198,10 @@ struct Host {
   std::vector<FileSystem> silent_mounts;   // network file systems that the job uses, and that do not answer
   std::vector<PortCounter> port_counters;  // from the last sample, where the job has queue pairs
   std::optional<std::uint64_t> oom_kills;  // in the nearest cgroup with a memory limit that holds the job's processes
+  std::optional<FileSystem> working_directory;  // of a rank, or else of a proxy or the launcher
+  std::vector<SiteScript> site_scripts;
   WIREUP_FIELDS(name, answered, aliases, routes, clock_offset, identity, network, shared_memory, hcas, cpu, limits,
-                paths, silent_mounts, port_counters, oom_kills)
+                paths, silent_mounts, port_counters, oom_kills, working_directory, site_scripts)
 };
 
 }  // namespace wireup

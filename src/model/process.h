@@ -32,7 +32,9 @@ struct Frame {
 };
 using Stack = std::vector<Frame>;  // innermost frame first
 
-WIREUP_ENUM(WaitTarget, none, pmi, file, fifo, pipe, socket, terminal, device, lock, child)
+// `lock` is a file's, `thread` is a join, and `loader` is a lock of the dynamic loader.
+WIREUP_ENUM(WaitTarget, none, pmi, file, fifo, pipe, socket, terminal, device, lock, child, thread, mutex, loader,
+            semaphore)
 
 // The system call in which a thread sleeps.
 struct Wait {
@@ -45,7 +47,8 @@ struct Wait {
   // Who must act for the wait to end: the lock's holder, the other end, the child. Each is among the capture's
   // processes. Empty if the host was searched and there is nobody; not known if it was not searched.
   std::optional<std::vector<Pid>> holders;
-  WIREUP_FIELDS(syscall, kernel_function, target, fd, path, writing, holders)
+  std::optional<Tid> thread;  // of the same process: the one that is joined, or that owns the mutex
+  WIREUP_FIELDS(syscall, kernel_function, target, fd, path, writing, holders, thread)
   auto operator<=>(const Wait&) const = default;
 };
 
@@ -82,7 +85,7 @@ struct Program {
   std::vector<Library> libraries;                  // MPI, PMI and fabric libraries only
   std::map<std::string, std::string> environment;  // only what model/environment.h allows
   std::map<std::string, std::uint64_t> limits;     // as proc::read_limits gives them
-  std::vector<std::string> devices;                // open fabric and GPU devices, and /dev/tty
+  std::vector<std::string> devices;                // those open, but for everyday ones such as /dev/null
   WIREUP_FIELDS(name, executable, command, directory, mpi_loaded, mpi_family, mpi_version, libraries, environment,
                 limits, devices)
   auto operator<=>(const Program&) const = default;
@@ -136,9 +139,10 @@ struct ProcessState {
   RunState run = RunState::unseen;  // of the main thread
   InitState init = InitState::unknown;
   ChannelState channel = ChannelState::unknown;
+  bool reads_on = false;         // Since the sample before, it has moved forward in a file or stream that it reads.
   std::optional<Id<Wait>> wait;  // of the main thread
   float cpu_time = 0;            // seconds used so far
-  WIREUP_FIELDS(run, init, channel, wait, cpu_time)
+  WIREUP_FIELDS(run, init, channel, wait, cpu_time, reads_on)
 
   bool is_alive() const { return run != RunState::unseen && run != RunState::absent && run != RunState::zombie; }
 };

@@ -20,4 +20,9 @@ std::string subnet_of(std::string_view address) {
   return fmt::format("{}/{}", ::inet_ntop(AF_INET, &number, text.data(), text.size()), *bits);
 }
 
+bool subnet_holds(std::string_view subnet, std::string_view address) {
+  const std::string own = subnet_of(subnet);
+  return !own.empty() && own == subnet_of(fmt::format("{}/{}", address, split_once(subnet, "/").second));
+}
+
 }  // namespace wireup

@@ -16,7 +16,8 @@ WIREUP_ENUM(Cause, undetermined, bad_process_map, blocked_io, cpu_binding, cpu_t
             malformed_message, memlock_limit, mtu_mismatch, name_resolution, nested_launch, no_slots, node_unresponsive,
             peer_job_missing, pmi_fd_lost, pmi_mismatch, pmi_value_too_long, process_stopped, provider_unusable,
             rank_exited_early, rank_not_in_init, roce_address, runtime_bug, shm_unusable, ssh_auth, step_blocked,
-            tmpdir_unusable, transport_mismatch, version_mismatch, wrong_interface, x11_probe_hang, out_of_memory)
+            tmpdir_unusable, transport_mismatch, version_mismatch, wrong_interface, x11_probe_hang, out_of_memory,
+            bad_route, duplicate_address, ports_exhausted, prolog_blocked, output_blocked)
 
 WIREUP_ENUM(State, unknown, started, starting, stalled, failed)
 WIREUP_ENUM(Confidence, low, medium, high)  // high: the evidence proves it

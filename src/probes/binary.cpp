@@ -104,6 +104,17 @@ std::string version_by_symbol(Elf* elf, const Constants& constants, GElf_Word ta
   return {};
 }
 
+bool exports_function(Elf* elf, std::string_view function) {
+  GElf_Shdr header{};
+  Elf_Data* table = elf_getdata(find_section(elf, header, [&] { return header.sh_type == SHT_DYNSYM; }), nullptr);
+  GElf_Sym symbol{};
+  for (int i = 0; table && gelf_getsym(table, i, &symbol); ++i) {
+    const char* name = symbol.st_shndx != SHN_UNDEF ? elf_strptr(elf, header.sh_link, symbol.st_name) : nullptr;
+    if (name && name == function) return true;
+  }
+  return false;
+}
+
 // Since 4.1 MPICH hides the symbol. The version is then found beside the library's ABI number, such as "18:2:6", which
 // the same source file defines.
 std::string version_beside_abi(const Constants& constants) {
@@ -156,7 +167,8 @@ Binary read_binary(const std::string& path, Depth depth) {
   if (const ssize_t length = dwelf_elf_gnu_build_id(elf.get(), &build_id); length > 0) {
     binary.identity = to_hex({static_cast<const char*>(build_id), static_cast<std::size_t>(length)});
   }
-  if (depth == Depth::identity) return binary;
+  binary.exports_mpi = depth == Depth::mpi_if_exported && exports_function(elf.get(), "PMPI_Init");
+  if (depth != Depth::mpi && !binary.exports_mpi) return binary;
 
   const Constants constants = read_constants(elf.get());
   binary.family = family_of(constants);

@@ -15,7 +15,9 @@
 #include "probes/hca.h"
 #include "probes/mounts.h"
 #include "probes/network.h"
+#include "probes/routing.h"
 #include "probes/shared_memory.h"
+#include "probes/site_scripts.h"
 
 namespace wireup {
 namespace {
@@ -79,7 +81,7 @@ Probe make_probe(std::string subject, const Read& read, const Enter& enter) {
 
 // In the order in which their results are entered.
 std::vector<Probe> local_probes(const Viewpoint& view, const ProbeScope& scope, const std::string& tmpdir) {
-  return {
+  std::vector<Probe> probes{
       make_probe(
           "the limits", [=] { return proc::read_limits(view.pid); },
           [](Host& host, const auto& limits) { host.limits = limits; }),
@@ -89,6 +91,13 @@ std::vector<Probe> local_probes(const Viewpoint& view, const ProbeScope& scope, 
       make_probe(
           "the network interfaces", [=] { return probe_interfaces(view); },
           [](Host& host, const auto& interfaces) { host.network->interfaces = interfaces; }),
+      make_probe(
+          "the routes", [=] { return probe_routing(view, scope.dialled); },
+          [](Host& host, Network routing) {
+            routing.interfaces = std::move(host.network->interfaces);
+            routing.lookups = std::move(host.network->lookups);
+            host.network = std::move(routing);
+          }),
       make_probe(
           "the CPU topology", [=] { return probe_cpu(view.pid); }, [](Host& host, const auto& cpu) { host.cpu = cpu; }),
       make_probe(
@@ -110,6 +119,17 @@ std::vector<Probe> local_probes(const Viewpoint& view, const ProbeScope& scope, 
           "the temporary directory", [=] { return probe_file_system(view, tmpdir); },
           [](Host& host, const auto& found) { host.shared_memory->tmpdir = found; }),
   };
+  if (!scope.has_ranks) {
+    probes.push_back(make_probe(
+        "the site's scripts", [] { return find_site_scripts(); },
+        [](Host& host, const auto& scripts) { host.site_scripts = scripts; }));
+  }
+  if (!scope.directory.empty()) {
+    probes.push_back(make_probe(
+        "the working directory", [=] { return probe_file_system(view, scope.directory); },
+        [](Host& host, const auto& found) { host.working_directory = found; }));
+  }
+  return probes;
 }
 
 void run_local_probes(const Viewpoint& view, const ProbeScope& scope, Deadline deadline, Host& host,

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -19,6 +20,9 @@ struct ProbeScope {
   std::vector<std::pair<Pid, std::shared_ptr<const proc::Mappings>>> processes;  // the job's, already read
   std::vector<std::string> names;                                                // to resolve, besides the host's own
   std::vector<std::string> paths;                                                // that the job uses
+  bool has_ranks = false;
+  std::string directory;          // the viewpoint's
+  std::set<std::string> dialled;  // addresses that have not answered the job's connections
 };
 
 // Fills the host's identity, network, shared memory, HCAs, CPU, limits and mounts. It only reads, and returns by the

@@ -1,9 +1,12 @@
 #include "probes/network.h"
 
 #include <arpa/inet.h>
+#include <fmt/format.h>
 #include <ifaddrs.h>
+#include <net/ethernet.h>
 #include <net/if.h>
 #include <netdb.h>
+#include <netpacket/packet.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>
@@ -15,6 +18,8 @@
 #include "base/file_descriptor.h"
 #include "base/proc.h"
 #include "base/text.h"
+#include "model/subnet.h"
+#include "probes/routing.h"
 
 namespace wireup {
 namespace {
@@ -42,6 +47,14 @@ int prefix_length(const sockaddr* mask) {
   return length;
 }
 
+// The ARP table shows only a part of longer addresses, such as InfiniBand's.
+std::optional<std::uint32_t> ethernet_card(const sockaddr* address) {
+  if (address == nullptr || address->sa_family != AF_PACKET) return std::nullopt;
+  const auto& link = *reinterpret_cast<const sockaddr_ll*>(address);
+  if (link.sll_halen != ETH_ALEN) return std::nullopt;
+  return card_of(fmt::format("{:02x}", fmt::join(std::span{link.sll_addr}.first(ETH_ALEN), ":")));
+}
+
 std::uint32_t mtu_of(const FileDescriptor& socket, const std::string& interface) {
   ifreq request{};
   interface.copy(request.ifr_name, IFNAMSIZ - 1);
@@ -61,6 +74,7 @@ Result<std::vector<Interface>> own_interfaces() {
                                                 .up = (entry->ifa_flags & IFF_RUNNING) != 0,
                                                 .mtu = mtu_of(socket, entry->ifa_name)});
     }
+    if (const auto card = ethernet_card(entry->ifa_addr)) interface->card = card;
     if (bytes_of(entry->ifa_addr).empty()) continue;
     interface->addresses.push_back(fmt::format("{}/{}", text_of(entry->ifa_addr), prefix_length(entry->ifa_netmask)));
   }
@@ -84,20 +98,17 @@ std::vector<std::string> local_addresses(Pid pid) {
 // interface that has a direct route to it.
 std::vector<Interface> foreign_interfaces(const Viewpoint& view) {
   const std::vector<std::string> addresses = local_addresses(view.pid);
-  const std::string routes = read_attribute(proc::path(view.pid, "net/route"));
+  const auto routes = parse_ip_routes(read_attribute(proc::path(view.pid, "net/route")));
   std::vector<Interface> interfaces;
-  for (const auto line : words(routes, "\n")) {
-    const auto fields = words(line);
-    if (fields.size() < 8) continue;
-    const auto network = parse_number<std::uint32_t>(fields[1], 16);
-    const auto mask = parse_number<std::uint32_t>(fields[7], 16).value_or(0);
+  for (const IpRoute& route : routes.value_or(std::vector<IpRoute>{})) {
+    const std::string_view length = split_once(route.destination, "/").second;
     for (const std::string& address : addresses) {
-      if (mask == 0 || (::inet_addr(address.c_str()) & mask) != network) continue;
-      const std::string mtu = read_attribute(view.path(fmt::format("/sys/class/net/{}/mtu", fields[0])));
-      interfaces.push_back({.name = std::string{fields[0]},
+      if (length == "0" || !subnet_holds(route.destination, address)) continue;
+      const std::string mtu = read_attribute(view.path(fmt::format("/sys/class/net/{}/mtu", route.interface)));
+      interfaces.push_back({.name = route.interface,
                             .up = true,
                             .mtu = parse_number<std::uint32_t>(mtu).value_or(0),
-                            .addresses = {fmt::format("{}/{}", address, std::popcount(mask))}});
+                            .addresses = {fmt::format("{}/{}", address, length)}});
     }
   }
   return interfaces;

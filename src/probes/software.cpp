@@ -24,7 +24,7 @@ struct Reading {
 
 }  // namespace
 
-void SoftwareProbe::read_new_files(Pid pid, const std::vector<const proc::Mapping*>& code) {
+void SoftwareProbe::read_new_files(Pid pid, const std::vector<const proc::Mapping*>& code, bool may_be_rank) {
   const std::string executable = read_link(proc::path(pid, "exe")).value_or("");
   const bool has_mpi_library = std::ranges::any_of(
       code, [](const proc::Mapping* mapping) { return kind_of_library(base_name(mapping->path)) == LibraryKind::mpi; });
@@ -41,6 +41,8 @@ void SoftwareProbe::read_new_files(Pid pid, const std::vector<const proc::Mappin
     } else if (file.listed && !mapping->deleted) {  // What now has a deleted library's name is another build.
       readings.push_back(
           {proc::path(pid, "root") + mapping->path, file.kind == LibraryKind::mpi ? Depth::mpi : Depth::identity});
+    } else if (may_be_rank && !has_mpi_library && file.kind == LibraryKind::other && !mapping->deleted) {
+      readings.push_back({proc::path(pid, "root") + mapping->path, Depth::mpi_if_exported});
     } else {
       continue;
     }
@@ -52,10 +54,11 @@ void SoftwareProbe::read_new_files(Pid pid, const std::vector<const proc::Mappin
   for (std::size_t i = 0; i < unread.size(); ++i) {
     unread[i]->is_late = !binaries[i];
     unread[i]->binary = binaries[i].value_or(Binary{});
+    unread[i]->listed = unread[i]->listed || unread[i]->binary.exports_mpi;
   }
 }
 
-void SoftwareProbe::describe(Pid pid, const proc::Mappings& mappings, Program& program) {
+void SoftwareProbe::describe(Pid pid, const proc::Mappings& mappings, Program& program, bool may_be_rank) {
   if (mappings.empty()) return;  // A zombie's, or unreadable: nothing is known.
   std::vector<const proc::Mapping*> code;
   for (const proc::Mapping& mapping : mappings) {
@@ -66,13 +69,13 @@ void SoftwareProbe::describe(Pid pid, const proc::Mappings& mappings, Program& p
   const auto is_known = [&](const proc::Mapping* mapping) {
     return files_.contains({mapping->device, mapping->inode});
   };
-  if (!std::ranges::all_of(code, is_known)) read_new_files(pid, code);
+  if (!std::ranges::all_of(code, is_known)) read_new_files(pid, code, may_be_rank);
 
   program.mpi_loaded = false;
   program.libraries.clear();
   for (const proc::Mapping* mapping : code) {
     const File& file = files_.at({mapping->device, mapping->inode});
-    const bool holds_mpi = file.binary.family != MpiFamily::unknown;
+    const bool holds_mpi = file.binary.family != MpiFamily::unknown || file.binary.exports_mpi;
     if (holds_mpi || file.kind == LibraryKind::mpi || file.kind == LibraryKind::pmi) program.mpi_loaded = true;
     if (file.is_late && program.mpi_loaded == false) program.mpi_loaded.reset();
     if (holds_mpi && program.mpi_version.empty()) {

@@ -16,7 +16,8 @@ namespace wireup {
 class SoftwareProbe {
  public:
   // Fills mpi_loaded, mpi_family, mpi_version and libraries. Files that do not answer cost two seconds, once.
-  void describe(Pid pid, const proc::Mappings& mappings, Program& program);
+  // In what may be a rank, libraries of unknown names are searched for an MPI.
+  void describe(Pid pid, const proc::Mappings& mappings, Program& program, bool may_be_rank = true);
 
  private:
   struct File {
@@ -27,7 +28,7 @@ class SoftwareProbe {
   };
   using FileId = std::pair<dev_t, ino_t>;
 
-  void read_new_files(Pid pid, const std::vector<const proc::Mapping*>& code);
+  void read_new_files(Pid pid, const std::vector<const proc::Mapping*>& code, bool may_be_rank);
 
   std::mutex mutex_;
   std::map<FileId, File> files_;

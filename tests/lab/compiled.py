@@ -13,8 +13,8 @@ PACKAGES = {"<pmix.h>": "pmix", "<seccomp.h>": "libseccomp"}
 
 
 def compiled(name: str | Path, stack: str = "", flags: tuple[str, ...] = ()) -> Path:
-    """Builds programs/NAME.c, or the source at a path. An MPI program becomes NAME.STACK, and libNAME.c a library."""
-    source = name if isinstance(name, Path) else HERE / "programs" / f"{name}.c"
+    """Builds programs/NAME[.c], or the source at a path. An MPI program becomes NAME.STACK, and libNAME.c a library."""
+    source = name if isinstance(name, Path) else HERE / "programs" / (name if "." in name else f"{name}.c")
     text = source.read_text()
     uses_mpi = "<mpi.h>" in text or source.suffix == ".f90"
     command = [*(stack_named(stack).compiler(source) if uses_mpi else ["gcc", str(source)]), "-g", "-pthread", *flags]
@@ -23,7 +23,7 @@ def compiled(name: str | Path, stack: str = "", flags: tuple[str, ...] = ()) -> 
             command += pkg_config("--cflags", "--libs", package)
     output = f"{source.stem}.{stack}" if uses_mpi else source.stem
     if source.stem.startswith("lib"):
-        command += ["-shared", "-fPIC"]
+        command += ["-shared", "-fPIC", f"-Wl,-soname,{output}.so"]
         output += ".so"
 
     headers = [header.read_text() for header in sorted(source.parent.glob("*.h"))]

@@ -65,7 +65,8 @@ class Lab:
         require("ip", "nft", "sshd", "ssh")
         self.nodes = [f"node{number}" for number in range(1, nodes + 1)]
         self.hosts = ["login", *self.nodes]
-        self.directory = Path(tempfile.mkdtemp(prefix="wireup-lab.", dir="/tmp"))
+        # In the guest, Slurm may give a job a /tmp of its own.
+        self.directory = Path(tempfile.mkdtemp(prefix="wireup-lab.", dir="/home" if IN_GUEST else "/tmp"))
         self.home = self.directory / "home"  # Every host has it at this path, and commands start in it.
         self.jobs: list[Job] = []
         self._wants_slurm = slurm

@@ -55,7 +55,8 @@ class Job:
         return self.log.read_text(errors="replace")
 
     def wait_for_output(self, text: str, timeout: float = 60) -> None:
-        eventually(lambda: text in self.output(), f"'{text}' from {self.command}", timeout)
+        eventually(lambda: not self.running or text in self.output(), f"'{text}' from {self.command}", timeout)
+        assert text in self.output(), f"{self.command} ended without '{text}': {self.output()}"
 
     def wait(self, timeout: float = 60) -> int:
         """Waits for the command to end, and returns its exit status."""

@@ -45,9 +45,9 @@ constexpr auto kSigns = std::to_array<Sign>({
 std::string own_program() { return read_link("/proc/self/exe").value_or("wireup-trace"); }
 
 Command ssh_command(const std::string& host, Seconds timeout, const std::vector<std::string>& remote) {
-  // ssh must never ask anything, nor become a master that outlives us. Its verbose level tells a login that failed
-  // from a login script that hangs.
-  return {{"ssh", "-T", "-x", "-a", "-o", "BatchMode=yes", "-o", "ClearAllForwardings=yes", "-o", "ControlMaster=no",
+  // ssh must never ask anything, nor become a master that outlives us, nor go through a master that may itself hang.
+  // Its verbose level tells a login that failed from a login script that hangs.
+  return {{"ssh", "-T", "-x", "-a", "-o", "BatchMode=yes", "-o", "ClearAllForwardings=yes", "-o", "ControlPath=none",
            "-o", "LogLevel=VERBOSE", "-o", fmt::format("ConnectTimeout={}", std::ceil(std::min(timeout, 3600.0))), "--",
            host, "exec " + shell_join(remote)}};
 }

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "diagnosis/evidence.h"
 #include "diagnosis/hazards.h"
+#include "diagnosis/host_checks.h"
+#include "diagnosis/link_trials.h"
 #include "diagnosis/rules/rules.h"
 #include "diagnosis/working_addresses.h"
 #include "model/host_list.h"
@@ -27,8 +29,8 @@ std::optional<Processes> unconnected_ranks(const Analysis& job, const WorldView&
       return socket.state == SocketState::established && socket.peer.host != socket.local.host &&
              !is_loopback(socket.peer.host);
     };
-    const auto& devices = job.capture().program_of(*rank).devices;
-    return is_inside_mpi(job, *rank) && devices.empty() && std::ranges::none_of(rank->sockets, leaves_host) &&
+    return is_inside_mpi(job, *rank) && !may_use_fabric(job, *rank) &&
+           std::ranges::none_of(rank->sockets, leaves_host) &&
            std::ranges::count(rank->sockets, SocketState::listen, &Socket::state) > 0;
   };
   if (!is_connecting || !std::ranges::all_of(ranks, is_cut_off)) return std::nullopt;
@@ -38,8 +40,10 @@ std::optional<Processes> unconnected_ranks(const Analysis& job, const WorldView&
 // Ranks that wait to receive never dial, so a deadlock of the program looks the same. A call that must send does not.
 bool must_have_dialled(const Analysis& job, const Processes& ranks) {
   const std::string& call = job.reading_of(*ranks.front()).call_name;
-  const bool all_in_one_call =
-      std::ranges::all_of(ranks, [&](const Process* rank) { return job.reading_of(*rank).call_name == call; });
+  const bool all_in_one_call = std::ranges::all_of(ranks, [&](const Process* rank) {
+    return job.reading_of(*rank).call_name == call &&
+           (job.phase_of(*rank) == Phase::connect || stays_in_one_call(job, *rank));
+  });
   return all_in_one_call && !matches_any(call, "MPI_Recv MPI_*robe MPI_Wait* MPI_Test* mpi_recv* mpi_wait*");
 }
 
@@ -60,6 +64,16 @@ std::optional<Finding> by_loopback_listeners(const Analysis& job, const Processe
     finding.help.push_back(fmt::format("unset {}, or name the interface that joins the hosts", name));
   }
   return finding;
+}
+
+// Ranks that talk over an interconnect which we do not know may listen on loopback for their own purposes.
+bool has_reason_for_loopback(const Analysis& job, const Processes& ranks) {
+  return std::ranges::any_of(ranks, [&](const Process* rank) {
+    const auto names_loopback = [](const auto& variable) { return variable.second == "lo"; };
+    const Host* host = job.host(rank->host)->facts;
+    return std::ranges::any_of(job.capture().program_of(*rank).environment, names_loopback) ||
+           (host != nullptr && host->network && std::ranges::any_of(host->network->lookups, gives_only_loopback));
+  });
 }
 
 // Open MPI listens on all addresses, and publishes those of the interfaces that its settings leave.
@@ -132,6 +146,7 @@ void first_connections(const Analysis& job, Candidates& found) {
     const auto ranks = unconnected_ranks(job, world);
     if (!ranks || !must_have_dialled(job, *ranks)) continue;
     auto finding = by_loopback_listeners(job, *ranks);
+    if (finding && world.has_started && !has_reason_for_loopback(job, *ranks)) continue;
     if (!finding) finding = by_decoy_interface(job, WorkingAddresses{job}, *ranks);
     const Bearing bearing = finding ? Bearing::cause : Bearing::symptom;
     if (!finding) finding = without_cause(job, *ranks);

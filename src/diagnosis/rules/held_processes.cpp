@@ -18,27 +18,17 @@ bool stays(const Process& process, RunState state) {
   return before.run == state && before.cpu_time == states.back().cpu_time;
 }
 
-// A proxy's child that is yet to become a rank.
-bool is_starting_program(const Analysis& job, const Process& process) {
-  const Process* parent = job.find(process.host, process.parent);
-  return process.relation == Relation::child && parent != nullptr && parent->role != Role::other &&
-         parent->role != Role::rank && matches_any(job.capture().wait_of(process).syscall, "execve chdir");
-}
-
-// Whether start-up needs this process to run. A rank's background child may stop and harm nobody.
+// A rank's background child may stop and harm nobody.
 bool is_needed(const Analysis& job, const Process& process) {
-  if (process.role != Role::other) return true;
   // An ssh that asks for a password from the background is stopped for it, and no signal would help.
-  if (process.relation == Relation::remote_shell) return job.capture().wait_of(process).target != WaitTarget::terminal;
-  if (process.relation == Relation::step_client || is_starting_program(job, process)) return true;
-  if (!process.world || !process.rank) return false;
-  const Process* rank = job.worlds()[process.world->index].find(*process.rank);
-  return rank != nullptr && &end_of_wait(job, *rank) == &process;
+  if (process.relation == Relation::remote_shell && job.capture().wait_of(process).target == WaitTarget::terminal)
+    return false;
+  return process.role != Role::other || !job.waits().waiters_for({&process}).empty();
 }
 
 // The step that the held process blocks: its own if it is a rank, else that of the ranks that it serves.
 std::optional<Phase> blocked_phase(const Analysis& job, const Process& process) {
-  if (is_starting_program(job, process)) return Phase::exec;
+  if (job.is_starting_program(process)) return Phase::exec;
   if (process.role == Role::rank || process.role == Role::other) return job.phase_of(process);
   std::optional<Phase> earliest;
   for (const Process* rank : job.host(process.host)->ranks) {
@@ -174,9 +164,15 @@ void held_processes(const Analysis& job, Candidates& found) {
     }
     for (const auto& [kind, held] : groups) {
       Candidate candidate = held_finding(job, held, state);
-      // A rank that reads its input from a slow disk while nobody waits for it is only starting.
-      if (state == RunState::uninterruptible && !job.something_waits()) candidate.bearing = Bearing::hazard;
-      if (only_waits_for_late_rank(job, held)) candidate.bearing = Bearing::hazard;
+      const Waiters waiters = job.waits().waiters_for(held);
+      // A stopped process holds up those who come later. One that reads from a slow disk is only starting.
+      const bool is_beside_the_wait = waiters.empty() && (job.something_waits() || state == RunState::uninterruptible);
+      if (is_beside_the_wait || only_waits_for_late_rank(job, held)) {
+        candidate.bearing = Bearing::hazard;
+      } else if (!waiters.empty() && waiters.basis == Basis::assumed) {
+        candidate.bearing = Bearing::effect;
+        candidate.finding.confidence = Confidence::medium;
+      }
       found.push_back(std::move(candidate));
     }
   }

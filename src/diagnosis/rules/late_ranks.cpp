@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "diagnosis/evidence.h"
+#include "diagnosis/hazards.h"
 #include "diagnosis/printed.h"
 #include "diagnosis/rules/rules.h"
 #include "model/host_list.h"
@@ -14,21 +15,32 @@
 namespace wireup::rules {
 namespace {
 
-// Ranks that cannot leave start-up without the rest of their world. Without stacks, a PMIx rank shows only that it
-// has connected; MPI_Init holds a fence, so it cannot have returned while another rank has not.
-RankSet waiters_of(const Analysis& job, const WorldView& world) {
-  RankSet waiting = world.in_start_up;
-  for (const Process* rank : world.processes) {
-    const bool is_connected =
-        rank->channel && rank->channel->kind == ChannelKind::pmix && rank->state().channel == ChannelState::open;
-    if (is_connected && !job.phase_of(*rank) && job.capture().stack_of(*rank).empty()) waiting.insert(*rank->rank);
+bool is_awaited(const Analysis& job, const WorldView& world) { return !job.waits().waiters_for(world.id).empty(); }
+
+// A late rank that waits for another late rank, as for its lock, is no culprit.
+RankSet without_waiters(const Analysis& job, const WorldView& world, const RankSet& late) {
+  RankSet roots;
+  for (const Rank number : late) {
+    const Process* rank = world.find(number);
+    const WaitChain chain = rank != nullptr ? job.waits().chain_from({rank}) : WaitChain{};
+    const auto is_other_late_rank = [&](const Actor& actor) {
+      const Process& other = *actor.process;
+      return other.world == world.id && other.rank && other.rank != number && late.contains(*other.rank);
+    };
+    if (chain.is_cycle || std::ranges::none_of(chain.actors, is_other_late_rank)) roots.insert(number);
   }
-  return waiting;
+  return roots.empty() ? late : roots;
 }
 
-bool is_awaited(const Analysis& job, const WorldView& world) {
-  const auto parent = job.capture().worlds[world.id].parent;
-  return !waiters_of(job, world).empty() || (parent && !job.worlds()[parent->index].in(Phase::spawn).empty());
+// ", and waits for an answer from login", where no other rank has come to wait for it.
+std::string own_wait_clause(const Analysis& job, const Processes& culprits) {
+  const auto awaited_by = [&](const Process* rank) {
+    return name_awaited(job, wait_of(job.capture(), job.waits().chain_from({rank}).actors.back()));
+  };
+  const std::string awaited = awaited_by(culprits.front());
+  const bool is_alike = std::ranges::all_of(culprits, [&](const Process* rank) { return awaited_by(rank) == awaited; });
+  return is_alike && !awaited.empty() ? fmt::format(", and {} for {}", agree(culprits.size(), "waits", "wait"), awaited)
+                                      : fmt::format(", and {} blocked", agree(culprits.size(), "is", "are"));
 }
 
 // With no stack and no init state: the waiters have the threads or sockets that MPI_Init makes, and this rank has not.
@@ -44,17 +56,21 @@ void not_in_init(const Analysis& job, const WorldView& world, Candidates& found)
   for (const Process* rank : world.processes) {
     if (!is_proved && waiter != nullptr && looks_untouched_by_init(job, *rank, *waiter)) late.insert(*rank->rank);
   }
+  const bool is_loading = late == world.in(Phase::exec);
+  const bool are_all_blocked = late == world.present && job.waits().is_waiter(StartUp{world.id});
+  late = without_waiters(job, world, late);
   const Processes culprits = processes_of(world, late);
   if (culprits.empty()) return;
 
-  const bool is_loading = late == world.in(Phase::exec);
   const std::string_view what =
       is_loading  ? agree(late.size(), "is still being loaded", "are still being loaded")
       : is_proved ? agree(late.size(), "has not called MPI_Init", "have not called MPI_Init")
                   : agree(late.size(), "seems not to have called MPI_Init", "seem not to have called MPI_Init");
-  Finding finding = blame(job, culprits, Cause::rank_not_in_init, is_loading ? Phase::exec : Phase::before_init,
-                          is_proved ? Confidence::high : Confidence::medium,
-                          fmt::format("{} {}{}", name_ranks(job, world, late), what, waiting_clause(job, culprits)));
+  Finding finding =
+      blame(job, culprits, Cause::rank_not_in_init, is_loading ? Phase::exec : Phase::before_init,
+            is_proved && !are_all_blocked ? Confidence::high : Confidence::medium,
+            fmt::format("{} {}{}{}", name_ranks(job, world, late), what,
+                        are_all_blocked ? own_wait_clause(job, culprits) : "", waiting_clause(job, culprits)));
   const bool is_waited_for = is_awaited(job, world);
   if (!is_waited_for) finding.cause.reset();
   // A step that runs no MPI program has nothing to be late for.
@@ -147,8 +163,8 @@ std::vector<std::string> emptied_hosts(const Analysis& job, const WorldView& wor
     const HostView* host = job.host(name);
     const auto is_of_world = [&](const Process* rank) { return rank->world == world.id && rank->rank; };
     const auto is_dialling = [&](const Process* proxy) { return job.phase_of(*proxy) == Phase::proxy_callback; };
-    return host == nullptr || !host->answered() || std::ranges::any_of(host->ranks, is_of_world) ||
-           std::ranges::any_of(host->proxies, is_dialling);
+    return host == nullptr || !host->answered() || starts_no_steps(job, *host) ||
+           std::ranges::any_of(host->ranks, is_of_world) || std::ranges::any_of(host->proxies, is_dialling);
   });
   return used;
 }
@@ -268,10 +284,9 @@ void exited_early(const Analysis& job, const WorldView& world, const Printed& pr
   finding.hosts.erase(std::unique(finding.hosts.begin(), finding.hosts.end()), finding.hosts.end());
 
   const std::size_t count = std::max<std::size_t>(finding.ranks.size(), 1);
-  finding.summary =
-      fmt::format("{}{} ended before start-up was over{}", finding.ranks.empty() ? "a rank" : finding.ranks.describe(4),
-                  finding.hosts.empty() ? "" : " on " + fold_host_list(finding.hosts, 40), waiting_clause(job, {}));
-  if (count > 1 && finding.summary.ends_with(" it")) finding.summary.replace(finding.summary.size() - 2, 2, "them");
+  finding.summary = fmt::format(
+      "{}{} ended before start-up was over{}", finding.ranks.empty() ? "a rank" : finding.ranks.describe(4),
+      finding.hosts.empty() ? "" : " on " + fold_host_list(finding.hosts, 40), waiting_clause(job, world.id, count));
   add_failed_init(job, printed, finding);
   add_waiters(job, finding);
   found.push_back({.finding = std::move(finding), .bearing = Bearing::effect, .fatal = world.present.empty()});

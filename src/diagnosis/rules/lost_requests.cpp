@@ -25,8 +25,8 @@ const Process* idle_server_of(const Analysis& job, const Process& rank) {
 }  // namespace
 
 void lost_requests(const Analysis& job, Candidates& found) {
-  if (job.time_without_progress().value_or(0) < kLongerThanAnyHandshake) return;
   for (const WorldView& world : job.worlds()) {
+    if (job.time_without_progress(world.id).value_or(0) < kLongerThanAnyHandshake) continue;
     const RankSet& stuck = world.in(Phase::pmi_init);
     const Processes ranks = processes_of(world, stuck);
     const bool rest_wait =

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "diagnosis/evidence.h"
+#include "diagnosis/ip_paths.h"
 #include "diagnosis/rules/rules.h"
 #include "diagnosis/working_addresses.h"
 #include "model/host_list.h"
@@ -63,8 +64,9 @@ std::vector<Link> links_where(const Analysis& job, Test test) {
 Candidate weigh(const Analysis& job, const Link& link, Finding finding) {
   const auto phase = job.phase_of(*link.process);
   const bool calls_back = link.process->role == Role::proxy && phase == Phase::proxy_callback;
+  if (link.socket->retransmits == 0) finding.confidence = Confidence::low;  // Any connection begins so.
   if (!job.is_outside_job(link.socket->peer.host) || calls_back) return {std::move(finding), Bearing::root};
-  finding.confidence = Confidence::medium;
+  finding.confidence = std::min(finding.confidence, Confidence::medium);
   finding.evidence.push_back(fmt::format("no host of the job has the address {}", link.socket->peer.host));
   const bool may_hold_it_up = link.process->role != Role::rank || phase == Phase::connect;
   return {std::move(finding), may_hold_it_up ? Bearing::effect : Bearing::hazard};
@@ -97,9 +99,52 @@ Phase phase_blocked_by(const Analysis& job, const Link& link) {
   return is_calling_back || job.worlds().empty() ? Phase::proxy_callback : Phase::barrier;
 }
 
+IpPath path_of(const Analysis& job, const Link& link) {
+  return {job.host(link.process->host), link.socket->local.host, link.peer, link.socket->peer.host};
+}
+
+std::optional<Finding> first_fault_of_paths(const Analysis& job, const std::vector<Link>& links) {
+  constexpr std::size_t kMostPaths = 64;
+  for (const Link& link : std::span{links}.first(std::min(links.size(), kMostPaths))) {
+    if (link.peer == nullptr || link.socket->retransmits == 0) continue;
+    if (auto fault = fault_of_path(job, path_of(job, link))) return fault;
+  }
+  return std::nullopt;
+}
+
+bool joins_same_addresses(const Analysis& job, const Socket& failed) {
+  const auto is_such = [&](const Socket& socket) {
+    return socket.state == SocketState::established && socket.retransmits == 0 &&
+           std::minmax(socket.local.host, socket.peer.host) == std::minmax(failed.local.host, failed.peer.host);
+  };
+  return std::ranges::any_of(job.capture().processes,
+                             [&](const Process& process) { return std::ranges::any_of(process.sockets, is_such); });
+}
+
+void blame_filter(const Analysis& job, const Link& link, Finding& finding) {
+  const std::string who = name_process(job, *link.process);
+  if (link.socket->retransmits == 0) {
+    finding.summary = fmt::format("{} has dialled {}, and has had no answer yet", who, name_peer(link));
+    return;
+  }
+  finding.summary = finding.phase == Phase::proxy_callback
+                        ? fmt::format("{} cannot call back: its packets to {} are dropped", who, name_peer(link))
+                        : fmt::format("{} cannot connect to {}: its packets are dropped", who, name_peer(link));
+  finding.confidence = Confidence::high;
+  if (joins_same_addresses(job, *link.socket)) {
+    finding.evidence.emplace_back("another connection between those addresses works, so the port is filtered");
+  } else if (link.peer != nullptr && is_direct(path_of(job, link))) {
+    finding.evidence.emplace_back("the two hosts share a link, and their routes and neighbour tables are in order");
+  } else {
+    finding.confidence = Confidence::medium;
+    finding.evidence.emplace_back("a router or a route between them would look the same, and could not be ruled out");
+  }
+}
+
 void unanswered_connects(const Analysis& job, Candidates& found) {
-  auto links = links_where(job, [](const Process&, const Socket& socket) {
-    return socket.state == SocketState::syn_sent && socket.peer.port != kSshPort;
+  auto links = links_where(job, [&](const Process& process, const Socket& socket) {
+    return socket.state == SocketState::syn_sent && socket.peer.port != kSshPort &&
+           (process.role != Role::rank || job.is_mpi_connect(process, socket));
   });
   if (links.empty()) return;
   const WorkingAddresses working{job};
@@ -120,17 +165,15 @@ void unanswered_connects(const Analysis& job, Candidates& found) {
     finding.summary = fmt::format("{} dials {} on {}, which does not lead there", who, first.peer->name, dialled->name);
     finding.evidence.push_back(fmt::format("the connections that work reach {} on {}", first.peer->name, good->name));
     if (first.process->role == Role::rank) finding.help.push_back(interface_fix(job, *good));
+  } else if (auto fault = first_fault_of_paths(job, links)) {
+    fault->evidence.insert(fault->evidence.begin(), finding.evidence.begin(), finding.evidence.end());
+    fault->phase = finding.phase;
+    finding = std::move(*fault);
   } else {
-    const bool route_exists =
-        working.contains(first.socket->peer.host) || (first.peer != nullptr && first.peer->answered());
-    finding.confidence = route_exists && first.socket->retransmits > 0 ? Confidence::high : Confidence::medium;
-    finding.summary = finding.phase == Phase::proxy_callback
-                          ? fmt::format("{} cannot call back: its packets to {} are dropped", who, name_peer(first))
-                          : fmt::format("{} cannot connect to {}: its packets are dropped", who, name_peer(first));
-    if (route_exists)
-      finding.evidence.emplace_back("other connections reach that address, so a route exists and the port is filtered");
+    blame_filter(job, first, finding);
   }
   add_waiters(job, finding);
+  if (first.process->role == Role::rank) finding.world = first.process->world;
   if (first.socket->retransmits > 0 || !job.has_started()) found.push_back(weigh(job, first, std::move(finding)));
 }
 

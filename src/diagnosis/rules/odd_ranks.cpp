@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "diagnosis/evidence.h"
+#include "diagnosis/link_trials.h"
 #include "diagnosis/rules/rules.h"
 #include "model/host_list.h"
 
@@ -97,21 +98,6 @@ void undetermined(const Analysis& job, const WorldView& world, Candidates& found
     finding = nobody_differs(job, world, largest != groups.rend() ? *largest : groups.back());
   }
   found.push_back({.finding = std::move(finding), .bearing = Bearing::symptom});
-}
-
-bool stays_in_one_call(const Analysis& job, const Process& rank) {
-  if (rank.threads.empty() || job.reading_of(rank).call == Call::none) return false;
-  const auto is_in_that_call = [&](std::optional<Id<Stack>> id) {
-    if (!id) return true;
-    // The call's own frame and its caller's say which line of the program made it.
-    const auto call_site = [&](const Stack& stack) {
-      const auto call = std::ranges::find_if(
-          stack, [&](const Frame& frame) { return frame.function.ends_with(job.reading_of(rank).call_name); });
-      return call == stack.end() ? std::span<const Frame>{} : std::span{call + 1, stack.end()};
-    };
-    return std::ranges::equal(call_site(job.capture().stacks[*id]), call_site(job.capture().stack_of(rank)));
-  };
-  return std::ranges::all_of(rank.threads.front().stacks, is_in_that_call);
 }
 
 // The user came with a hang. If it is not one of start-up, say so, and show where it is.

@@ -1,8 +1,6 @@
 // What `probe` can say of the network before a job tries it. In a job, its own sockets say more: see network.cpp.
 #include <fmt/core.h>
 
-#include <set>
-
 #include "base/text.h"
 #include "diagnosis/evidence.h"
 #include "diagnosis/hazards.h"
@@ -72,61 +70,6 @@ void check_interfaces(const Analysis& job, Hazards& hazards) {
   }
 }
 
-struct FailedLink {
-  const HostView* from;
-  const LinkTrial* trial;
-};
-
-std::string_view what_happened(LinkOutcome outcome) {
-  switch (outcome) {
-    case LinkOutcome::refused: return "is refused";
-    case LinkOutcome::unreachable: return "finds no route, or is rejected";
-    case LinkOutcome::timed_out: return "gets no answer";
-    case LinkOutcome::wrong_peer: return "reaches something else";
-    case LinkOutcome::large_lost: return "carries a short message and not a long one";
-    default: return "fails";
-  }
-}
-
-Finding broken_links(Cause cause, const std::vector<FailedLink>& links) {
-  constexpr std::size_t kLinksShown = 4;
-  std::set<std::set<std::string_view>> pairs;
-  Finding finding{.cause = cause, .confidence = Confidence::high};
-  for (const auto& [from, trial] : links) {
-    pairs.insert({from->name, trial->peer});
-    if (finding.evidence.size() == kLinksShown) continue;
-    finding.evidence.push_back(fmt::format("a connection from {} to {} ({}) {}", from->name, trial->peer,
-                                           trial->address, what_happened(trial->outcome)));
-  }
-  if (links.size() > kLinksShown) finding.evidence.push_back(fmt::format("{} trials failed so in all", links.size()));
-  finding.hosts = shared_ends(pairs);
-  const std::string_view what = cause == Cause::mtu_mismatch ? "large packets are lost"
-                                : cause == Cause::firewall   ? "connections are blocked"
-                                                             : "a second network leads nowhere";
-  finding.summary = fmt::format("{} on the way to or from {}", what, fold_host_list(finding.hosts, 40));
-  return finding;
-}
-
-void check_links(const Analysis& job, Candidates& found) {
-  std::map<Cause, std::vector<FailedLink>> failed;
-  for (const HostView& host : job.hosts()) {
-    if (host.facts == nullptr || !host.facts->network) continue;
-    const std::vector<LinkTrial>& trials = host.facts->network->links;
-    for (const LinkTrial& trial : trials) {
-      if (trial.outcome == LinkOutcome::passed) continue;
-      const bool another_connects = std::ranges::any_of(trials, [&](const LinkTrial& other) {
-        return other.peer == trial.peer &&
-               (other.outcome == LinkOutcome::passed || other.outcome == LinkOutcome::large_lost);
-      });
-      const Cause cause = trial.outcome == LinkOutcome::large_lost                       ? Cause::mtu_mismatch
-                          : another_connects || trial.outcome == LinkOutcome::wrong_peer ? Cause::wrong_interface
-                                                                                         : Cause::firewall;
-      failed[cause].push_back({&host, &trial});
-    }
-  }
-  for (const auto& [cause, links] : failed) found.push_back({broken_links(cause, links), Bearing::hazard});
-}
-
 // A job's launcher would take the same route as our agent, and fail as it did.
 void check_routes(const HostView& host, Hazards& hazards) {
   if (host.answered() || host.facts->routes.empty()) return;
@@ -151,7 +94,6 @@ void check_routes(const HostView& host, Hazards& hazards) {
 }  // namespace
 
 void reachability(const Analysis& job, Candidates& found) {
-  check_links(job, found);
   Hazards hazards;
   for (const HostView& host : job.hosts()) {
     if (host.facts == nullptr) continue;

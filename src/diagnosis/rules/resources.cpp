@@ -154,6 +154,16 @@ void check_memory(const Analysis& job, const HostView& host, Hazards& hazards) {
                      by_lost_ranks(job, host, Phase::before_init, Confidence::medium), false});
 }
 
+void check_ports(const Analysis& job, const HostView& host, Hazards& hazards) {
+  if (!host.facts->network || host.facts->network->has_free_port != false) return;
+  const Proof of_proxy{Phase::proxy_callback,
+                       fmt::format("{} has no proxy, and one needs a port to call back from", host.name),
+                       Confidence::high};
+  hazards.push_back(
+      {Cause::ports_exhausted, &host, "every ephemeral TCP port is taken", "",
+       lacks_proxy(job, host) ? of_proxy : by_lost_ranks(job, host, Phase::fabric_init, Confidence::medium)});
+}
+
 }  // namespace
 
 void resources(const Analysis& job, Candidates& found) {
@@ -162,6 +172,7 @@ void resources(const Analysis& job, Candidates& found) {
     check_descriptors(job, host, hazards);
     if (host.facts == nullptr || !host.facts->shared_memory) continue;
     check_memory(job, host, hazards);
+    check_ports(job, host, hazards);
     check_dev_shm(job, host, *host.facts->shared_memory, hazards);
     check_tmpdir(job, host, host.facts->shared_memory->tmpdir, hazards);
   }

@@ -6,6 +6,9 @@
 namespace wireup::rules {
 
 void launch(const Analysis& job, Candidates& found);
+void unstarted_hosts(const Analysis& job, Candidates& found);
+void blocked_output(const Analysis& job, Candidates& found);
+void failed_trials(const Analysis& job, Candidates& found);
 void network(const Analysis& job, Candidates& found);
 void first_connections(const Analysis& job, Candidates& found);
 void resources(const Analysis& job, Candidates& found);
@@ -16,7 +19,8 @@ void hardware(const Analysis& job, Candidates& found);
 void identity(const Analysis& job, Candidates& found);
 void software(const Analysis& job, Candidates& found);
 void programs(const Analysis& job, Candidates& found);
-void reachability(const Analysis& job, Candidates& found);  // for `probe` alone
+void reachability(const Analysis& job, Candidates& found);        // for `probe` alone
+void trials_without_job(const Analysis& job, Candidates& found);  // likewise
 void messages(const Analysis& job, Candidates& found);
 void pmi_link(const Analysis& job, Candidates& found);
 void published_values(const Analysis& job, Candidates& found);
@@ -30,9 +34,10 @@ void logged(const Analysis& job, Candidates& found);
 void odd_ranks(const Analysis& job, Candidates& found);
 
 inline constexpr auto kAll = std::to_array<Rule>({
-    launch,         network,  first_connections, resources,     adapters,         rdma_traffic, hardware, identity,
-    software,       programs, messages,          pmi_link,      published_values, keys,         fences,   spawns,
-    held_processes, mounts,   late_ranks,        lost_requests, logged,           odd_ranks,
+    launch,     unstarted_hosts,  blocked_output, network,   failed_trials, first_connections, resources,
+    adapters,   rdma_traffic,     hardware,       identity,  software,      programs,          messages,
+    pmi_link,   published_values, keys,           fences,    spawns,        held_processes,    mounts,
+    late_ranks, lost_requests,    logged,         odd_ranks,
 });
 
 }  // namespace wireup::rules

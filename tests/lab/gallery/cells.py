@@ -9,8 +9,9 @@ from .guest import GUEST
 from .healthy import HEALTHY
 from .recipe import Cell
 from .traffic import TRAFFIC
+from .waits import WAITS
 
-RECIPES = [*FAULTS, *TRAFFIC, *ADAPTERS, *HEALTHY, *GUEST]
+RECIPES = [*FAULTS, *TRAFFIC, *ADAPTERS, *HEALTHY, *WAITS, *GUEST]
 CELLS = [cell for recipe in RECIPES for cell in recipe.cells()]
 
 

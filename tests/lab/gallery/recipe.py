@@ -42,16 +42,21 @@ class Recipe:
     probe: bool = False  # `probe` looks at the nodes, with no job. A hazard counts as `failed`, and none as `unknown`.
     program: str = "allreduce"  # with its arguments
     built_with: tuple[str, ...] = ()  # other stacks than the launcher's; $PROGRAM is built with the first
+    flags: tuple[str, ...] = ()  # for the compiler
+    linked_with: tuple[str, ...] = ()  # programs/libNAME.c, each stripped and installed beside the program
+    files: Mapping[str, str] = field(default_factory=dict)  # executable texts to write into $SHARED, by name
     tools: tuple[str, ...] = ()  # further programs to install in $SHARED
     prepare: Callable[[Lab], None] | None = None  # before all else, and before Slurm is started
     setup: Mapping[str, str] = field(default_factory=dict)  # for hosts, what root does there beforehand
     env: Mapping[str, str] = field(default_factory=dict)
     options: str = ""  # of the launcher
     line: str = ""  # the whole launch line, where the usual one will not do
+    batch: str = ""  # a script to submit with sbatch, in place of a launch line
     around: str = ""  # a script that runs the launch line, "$@"
     each_rank: str = ""  # what a wrapper does before it becomes the program; it knows $RANK
     meanwhile: Callable[[Lab], None] | None = None  # once the job has settled
     awaits: str = ""  # output that shows the job to be ready, in place of its settling
+    delay: float = 0  # seconds from the launch, or from that output, to `attach`; in place of the job's settling
     before_attach: str = ""  # what the user's shell does before it becomes wireup-trace
     nodes: int = 2
     spare_nodes: int = 0  # that the job does not use

@@ -4,6 +4,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from string import Template
@@ -25,18 +26,28 @@ def start(lab: Lab, recipe: Recipe, how: str, prefix: Sequence[str] = ()) -> Job
     if launch.uses_slurm:
         lab.start_slurm()  # while the cluster is still sound
     name, *arguments = recipe.program.split()
-    program, *_ = [lab.program(name, stack) for stack in recipe.built_with or [launch.stack.name]]
-    for tool in recipe.tools:
-        lab.program(tool)
+    libraries = [compiled(library, flags=("-O2", "-s")) for library in recipe.linked_with]
+    flags = (*recipe.flags, *map(str, libraries), *["-Wl,-rpath,$ORIGIN"] * bool(libraries))
+    program, *_ = [lab.program(name, stack, flags) for stack in recipe.built_with or [launch.stack.name]]
+    for file in [*libraries, *(compiled(tool, launch.stack.name) for tool in recipe.tools)]:
+        lab.install(file)
     lab.install(ROOT / "tests/probes/add-hca")  # The hosts cannot see a checkout under /tmp.
 
     def expand(text: str) -> str:
         return Template(text).safe_substitute(SHARED=lab.home, PROGRAM=program, MPIEXEC=launch.stack.mpiexec,
                                               PREFIX=launch.stack.prefix)
 
+    for file_name, text in recipe.files.items():
+        (lab.home / file_name).write_text(expand(text))
+        (lab.home / file_name).chmod(0o755)
     for hosts, command in recipe.setup.items():
         for host in hosts.split():
             lab.root(host, expand(command))
+    if recipe.batch:
+        output = [f"--output={lab.home}/job{len(lab.jobs) + 1}.out", "--open-mode=append"]
+        shape = [f"--nodes={recipe.nodes}", f"--ntasks-per-node={recipe.per_node}"]
+        script = lab.script("job.sh", expand(recipe.batch))
+        return lab.submit(["sbatch", "--quiet", "--wait", *shape, *output, script], env=recipe.env)
     if recipe.around:
         prefix = [lab.script("around", recipe.around), *prefix]
     if recipe.line:
@@ -50,11 +61,12 @@ def start(lab: Lab, recipe: Recipe, how: str, prefix: Sequence[str] = ()) -> Job
 def wait_until_ready(lab: Lab, recipe: Recipe, job: Job) -> None:
     if recipe.awaits:
         job.wait_for_output(recipe.awaits)
-    elif recipe.meanwhile:
+    elif recipe.meanwhile and not recipe.delay:
         lab.settle(ranks=recipe.nodes * recipe.per_node, quiet=0.5)
+    time.sleep(recipe.delay)
     if recipe.meanwhile:
         recipe.meanwhile(lab)
-    if not recipe.awaits:
+    if not recipe.awaits and not recipe.delay:
         lab.settle()
 
 

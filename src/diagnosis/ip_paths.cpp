@@ -1,0 +1,134 @@
+#include "diagnosis/ip_paths.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "model/subnet.h"
+
+namespace wireup {
+namespace {
+
+// One direction of a path.
+struct Way {
+  const HostView* from;
+  const HostView* to;
+  std::string_view address;
+};
+
+const Network* routed_network(const HostView& host) {
+  const bool is_known = host.facts != nullptr && host.facts->network && host.facts->network->ip_routes;
+  return is_known ? &*host.facts->network : nullptr;
+}
+
+bool can_be_judged(const Way& way) {
+  return routed_network(*way.from) != nullptr && !way.address.empty() && !contains(way.address, ":");
+}
+
+const IpRoute* route_taken(const Way& way) {
+  const auto strength = [](const IpRoute& route) {
+    return std::pair{parse_number<int>(split_once(route.destination, "/").second), -std::int64_t{route.metric}};
+  };
+  const IpRoute* best = nullptr;
+  for (const IpRoute& route : *routed_network(*way.from)->ip_routes) {
+    if (subnet_holds(route.destination, way.address) && (best == nullptr || strength(route) > strength(*best)))
+      best = &route;
+  }
+  return best;
+}
+
+// The host's own addresses whose subnets hold the address, with their interfaces.
+std::vector<std::pair<std::string_view, std::string_view>> links_to(const HostView& host, std::string_view address) {
+  std::vector<std::pair<std::string_view, std::string_view>> links;
+  if (host.facts == nullptr || !host.facts->network) return links;
+  for (const Interface& interface : host.facts->network->interfaces) {
+    for (const std::string& own : interface.addresses) {
+      if (interface.up && subnet_holds(own, address)) links.emplace_back(interface.name, split_once(own, "/").first);
+    }
+  }
+  return links;
+}
+
+std::array<Way, 2> both_ways(const IpPath& path) {
+  const auto links = links_to(*path.caller, path.address);
+  const std::string_view own = path.own_address.empty() && !links.empty() ? links.front().second : path.own_address;
+  return {Way{path.caller, path.callee, path.address}, Way{path.callee, path.caller, own}};
+}
+
+// A table that policy routing overrides, or that another table completes, is not seen, so a missing route proves less.
+std::optional<Finding> fault_of_route(const Way& way) {
+  const IpRoute* route = route_taken(way);
+  const auto links = links_to(*way.from, way.address);
+  Finding finding{.cause = Cause::bad_route, .confidence = Confidence::high, .hosts = {std::string{way.from->name}}};
+  const std::string peer = fmt::format("{} ({})", way.to->name, way.address);
+  if (route == nullptr) {
+    finding.confidence = Confidence::medium;
+    finding.summary = fmt::format("{} has no route to {}", way.from->name, peer);
+    return finding;
+  }
+  const auto is_its_link = [&](const auto& link) { return link.first == route->interface; };
+  if (route->interface.empty()) {
+    finding.summary = fmt::format("{} has a route that discards its packets to {}", way.from->name, peer);
+  } else if (!links.empty() && (!route->gateway.empty() || std::ranges::none_of(links, is_its_link))) {
+    finding.summary = fmt::format(
+        "{} sends its packets for {} {}, though the two share a link on {}", way.from->name, peer,
+        route->gateway.empty() ? "out of " + route->interface : "through " + route->gateway, links.front().first);
+  } else {
+    return std::nullopt;
+  }
+  finding.help = {
+      fmt::format("ask an administrator whether {} needs its route for {}; `ip route get {}` there shows it",
+                  way.from->name, route->destination, way.address)};
+  return finding;
+}
+
+bool has_card(const HostView& host, std::optional<std::uint32_t> card) {
+  return card && host.facts != nullptr && host.facts->network &&
+         std::ranges::count(host.facts->network->interfaces, card, &Interface::card) > 0;
+}
+
+// Some networks answer for every address themselves. An entry that is right shows that this one does not.
+std::optional<Finding> fault_of_neighbour(const Analysis& job, const Way& way) {
+  const auto& neighbours = routed_network(*way.from)->neighbours;
+  const auto entry = std::ranges::find(neighbours, way.address, &Neighbour::address);
+  if (entry == neighbours.end() || !entry->card || routed_network(*way.to) == nullptr || has_card(*way.to, entry->card))
+    return std::nullopt;
+  const auto is_right = [&](const Neighbour& other) {
+    const auto owners = job.owners_of(other.address);
+    return owners.size() == 1 && has_card(*owners.front(), other.card);
+  };
+  if (std::ranges::none_of(neighbours, is_right)) return std::nullopt;
+  Finding finding{.cause = Cause::duplicate_address,
+                  .confidence = Confidence::medium,
+                  .hosts = {std::string{way.to->name}},
+                  .summary = fmt::format("{} takes another machine for {}, which has the address {}", way.from->name,
+                                         way.to->name, way.address),
+                  .evidence = {fmt::format("the hardware address that {} has for {} is none of {}'s", way.from->name,
+                                           way.address, way.to->name)}};
+  const auto other =
+      std::ranges::find_if(job.hosts(), [&](const HostView& host) { return has_card(host, entry->card); });
+  if (other != job.hosts().end()) finding.evidence.push_back(fmt::format("it is that of {}", other->name));
+  return finding;
+}
+
+}  // namespace
+
+std::optional<Finding> fault_of_path(const Analysis& job, const IpPath& path) {
+  for (const Way& way : both_ways(path)) {
+    if (!can_be_judged(way)) continue;
+    if (auto fault = fault_of_route(way)) return fault;
+    if (auto fault = fault_of_neighbour(job, way)) return fault;
+  }
+  return std::nullopt;
+}
+
+bool is_direct(const IpPath& path) {
+  return std::ranges::all_of(both_ways(path), [](const Way& way) {
+    const IpRoute* route = can_be_judged(way) ? route_taken(way) : nullptr;
+    if (route == nullptr || !route->gateway.empty()) return false;
+    const auto& neighbours = routed_network(*way.from)->neighbours;
+    const auto entry = std::ranges::find(neighbours, way.address, &Neighbour::address);
+    return entry == neighbours.end() || entry->card;
+  });
+}
+
+}  // namespace wireup

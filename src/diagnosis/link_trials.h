@@ -1,0 +1,17 @@
+// When the agents should try connections among themselves. A connection that is rejected leaves no socket to look at.
+#pragma once
+
+#include "diagnosis/analysis.h"
+
+namespace wireup {
+
+// Whether the rank was in one MPI call, made from one place, in every sample.
+bool stays_in_one_call(const Analysis& job, const Process& rank);
+// Whether it has a device open that may carry its messages to other hosts.
+bool may_use_fabric(const Analysis& job, const Process& rank);
+// Whether all of its ranks, on several hosts, stay inside MPI, listen on TCP, and have sent each other next to nothing.
+bool seems_unconnected(const Analysis& job, const WorldView& world);
+
+bool wants_link_trials(const Analysis& job, const Verdict& verdict);
+
+}  // namespace wireup

@@ -1,0 +1,64 @@
+// A launcher that cannot get rid of the job's output.
+#include <fmt/core.h>
+
+#include "diagnosis/evidence.h"
+#include "diagnosis/rules/rules.h"
+
+namespace wireup::rules {
+namespace {
+
+bool stays_in_write(const Analysis& job, const Actor& actor) {
+  const Wait& wait = wait_of(job.capture(), actor);
+  const bool needs_reader =
+      wait.target == WaitTarget::pipe || wait.target == WaitTarget::fifo || wait.target == WaitTarget::terminal;
+  const auto& states = actor.process->states;
+  if (!wait.writing || !needs_reader || states.size() < 2) return false;
+  if (actor.thread == 0) return states.back().wait == states[states.size() - 2].wait;
+  const auto& stacks = actor.process->threads[actor.thread].stacks;
+  return stacks.back() == stacks[stacks.size() - 2];
+}
+
+// Where another thread writes, the launcher goes on serving, and only a rank that prints is held up.
+bool late_rank_prints(const Analysis& job, const Waiters& waiters) {
+  return std::ranges::any_of(waiters.worlds, [&](WorldId id) {
+    const WorldView& world = job.worlds()[id.index];
+    return std::ranges::any_of(processes_of(world, world.in(Phase::before_init)), [&](const Process* rank) {
+      const Actor last = job.waits().chain_from({rank}).actors.back();
+      const auto fd = wait_of(job.capture(), last).fd;
+      return stays_in_write(job, last) && (fd == 1 || fd == 2);
+    });
+  });
+}
+
+Finding describe_blockage(const Analysis& job, const Actor& writer) {
+  const Process& launcher = *writer.process;
+  const Wait& wait = wait_of(job.capture(), writer);
+  const bool is_terminal = wait.target == WaitTarget::terminal;
+  Finding finding =
+      blame(job, {&launcher}, Cause::output_blocked, job.phase_of(launcher), Confidence::high,
+            fmt::format("{} cannot pass the job's output on: {}{}", name_process(job, launcher),
+                        is_terminal ? "its terminal takes no more" : "nothing reads the pipe that it writes to",
+                        waiting_clause(job, {&launcher})));
+  if (writer.thread != 0) add_wait_chain(job, writer, finding);
+  finding.help = {is_terminal ? "press Ctrl-Q in that terminal, or leave its scroll mode"
+                              : "get the program at the end of the pipe to read again, as by paging on in `less`",
+                  "next time, send the output to a file"};
+  return finding;
+}
+
+}  // namespace
+
+void blocked_output(const Analysis& job, Candidates& found) {
+  for (const Process* launcher : job.launchers()) {
+    for (std::size_t thread = 0; thread < launcher->threads.size() && !has_ended(*launcher); ++thread) {
+      if (!stays_in_write(job, {launcher, thread})) continue;
+      const Waiters waiters = job.waits().waiters_for({launcher});
+      const bool holds_them_up = late_rank_prints(job, waiters) || (thread == 0 && waiters.basis > Basis::assumed);
+      found.push_back({describe_blockage(job, {launcher, thread}),
+                       !waiters.empty() && holds_them_up ? Bearing::root : Bearing::hazard});
+      break;
+    }
+  }
+}
+
+}  // namespace wireup::rules

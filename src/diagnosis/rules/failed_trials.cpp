@@ -1,0 +1,151 @@
+// Connections that the agents tried among themselves, and that failed.
+#include <fmt/core.h>
+
+#include <set>
+
+#include "diagnosis/evidence.h"
+#include "diagnosis/hazards.h"
+#include "diagnosis/ip_paths.h"
+#include "diagnosis/link_trials.h"
+#include "diagnosis/rules/rules.h"
+#include "model/host_list.h"
+
+namespace wireup::rules {
+namespace {
+
+struct FailedTrial {
+  const HostView* from;
+  const LinkTrial* trial;
+};
+using FailedTrials = std::vector<FailedTrial>;
+
+std::string_view what_happened(LinkOutcome outcome) {
+  switch (outcome) {
+    case LinkOutcome::refused: return "is refused";
+    case LinkOutcome::unreachable: return "finds no route, or is rejected";
+    case LinkOutcome::timed_out: return "gets no answer";
+    case LinkOutcome::wrong_peer: return "reaches something else";
+    case LinkOutcome::large_lost: return "carries a short message and not a long one";
+    default: return "fails";
+  }
+}
+
+std::span<const LinkTrial> trials_from(const HostView& host) {
+  return host.facts != nullptr && host.facts->network ? std::span{host.facts->network->links}
+                                                      : std::span<const LinkTrial>{};
+}
+
+bool connects(const LinkTrial& trial) {
+  return trial.outcome == LinkOutcome::passed || trial.outcome == LinkOutcome::large_lost;
+}
+
+std::map<Cause, FailedTrials> failures_by_cause(const Analysis& job) {
+  std::map<Cause, FailedTrials> failed;
+  for (const HostView& host : job.hosts()) {
+    for (const LinkTrial& trial : trials_from(host)) {
+      if (trial.outcome == LinkOutcome::passed) continue;
+      const bool another_connects = std::ranges::any_of(
+          trials_from(host), [&](const LinkTrial& other) { return other.peer == trial.peer && connects(other); });
+      const Cause cause = trial.outcome == LinkOutcome::large_lost                       ? Cause::mtu_mismatch
+                          : another_connects || trial.outcome == LinkOutcome::wrong_peer ? Cause::wrong_interface
+                                                                                         : Cause::firewall;
+      failed[cause].push_back({&host, &trial});
+    }
+  }
+  return failed;
+}
+
+// Hosts that take no call from anybody, if that explains every failure while others do take calls.
+std::vector<std::string> hosts_in_the_way(const Analysis& job, const FailedTrials& failures) {
+  std::set<std::string_view> open;
+  for (const HostView& host : job.hosts()) {
+    for (const LinkTrial& trial : trials_from(host)) {
+      if (trial.outcome == LinkOutcome::passed) open.insert(trial.peer);
+    }
+  }
+  std::set<std::set<std::string_view>> pairs;
+  std::set<std::string> callees;
+  for (const auto& [from, trial] : failures) {
+    pairs.insert({from->name, trial->peer});
+    callees.insert(trial->peer);
+  }
+  const auto is_open = [&](const std::string& name) { return open.contains(name); };
+  if (job.hosts().size() < 3 || std::ranges::any_of(callees, is_open)) return shared_ends(pairs);
+  std::vector<std::string> hosts{callees.begin(), callees.end()};
+  std::ranges::sort(hosts, host_order);
+  return hosts;
+}
+
+Finding explain_failures(const Analysis& job, Cause cause, const FailedTrials& failures) {
+  constexpr std::size_t kTrialsShown = 4;
+  Finding finding{.cause = cause, .confidence = Confidence::high, .hosts = hosts_in_the_way(job, failures)};
+  const std::string_view what = cause == Cause::mtu_mismatch ? "large packets are lost"
+                                : cause == Cause::firewall   ? "connections are blocked"
+                                                             : "a second network leads nowhere";
+  finding.summary = fmt::format("{} on the way to or from {}", what, fold_host_list(finding.hosts, 40));
+  const auto shown = std::span{failures}.first(std::min(failures.size(), kTrialsShown));
+  for (const auto& [from, trial] : shown) {
+    const HostView* peer = job.host(trial->peer);
+    if (cause != Cause::firewall || peer == nullptr) continue;
+    if (auto fault = fault_of_path(job, {from, "", peer, trial->address})) finding = std::move(*fault);
+  }
+  for (const auto& [from, trial] : shown) {
+    finding.evidence.push_back(fmt::format("a connection from {} to {} ({}) {}", from->name, trial->peer,
+                                           trial->address, what_happened(trial->outcome)));
+  }
+  if (failures.size() > kTrialsShown)
+    finding.evidence.push_back(fmt::format("{} trials failed so in all", failures.size()));
+  return finding;
+}
+
+// A site may open a range of ports for MPI, and close those that the agents tried.
+bool has_taken_a_call(const Analysis& job, const HostView& callee, const HostView& caller) {
+  return std::ranges::any_of(callee.ranks, [&](const Process* rank) {
+    std::set<std::uint16_t> ports;
+    for (const Socket& socket : rank->sockets) {
+      if (socket.state == SocketState::listen) ports.insert(socket.local.port);
+    }
+    return std::ranges::any_of(rank->sockets, [&](const Socket& socket) {
+      return socket.state == SocketState::established && ports.contains(socket.local.port) &&
+             std::ranges::count(job.owners_of(socket.peer.host), &caller) > 0;
+    });
+  });
+}
+
+// The step that needs the connection which was tried, and that lacks it.
+std::optional<Phase> phase_in_need(const Analysis& job, const FailedTrial& failure, bool has_unconnected_world) {
+  const HostView* callee = job.host(failure.trial->peer);
+  if (callee == nullptr) return std::nullopt;
+  if (std::ranges::count(callee->processes, Role::launcher, &Process::role) > 0 && lacks_proxy(job, *failure.from))
+    return Phase::proxy_callback;
+  const bool joins_ranks = has_unconnected_world && !callee->ranks.empty() && !failure.from->ranks.empty();
+  return joins_ranks && !has_taken_a_call(job, *callee, *failure.from) ? std::optional{Phase::connect} : std::nullopt;
+}
+
+}  // namespace
+
+void trials_without_job(const Analysis& job, Candidates& found) {
+  for (const auto& [cause, failures] : failures_by_cause(job))
+    found.push_back({explain_failures(job, cause, failures), Bearing::hazard});
+}
+
+void failed_trials(const Analysis& job, Candidates& found) {
+  const FailedTrials blocked = failures_by_cause(job)[Cause::firewall];
+  if (blocked.empty()) return;
+  const bool has_unconnected_world =
+      std::ranges::any_of(job.worlds(), [&](const WorldView& world) { return seems_unconnected(job, world); });
+  std::map<Phase, FailedTrials> needed;
+  for (const FailedTrial& failure : blocked) {
+    if (const auto phase = phase_in_need(job, failure, has_unconnected_world)) needed[*phase].push_back(failure);
+  }
+  for (const auto& [phase, failures] : needed) {
+    Finding finding = explain_failures(job, Cause::firewall, failures);
+    finding.phase = phase;
+    finding.confidence = Confidence::medium;  // The job's own connections use other ports.
+    finding.evidence.emplace_back("those were our own trials; the job has no connection that way either");
+    add_waiters(job, finding);
+    found.push_back({.finding = std::move(finding), .bearing = Bearing::root, .holds_after_init = true});
+  }
+}
+
+}  // namespace wireup::rules

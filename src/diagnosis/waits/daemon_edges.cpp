@@ -1,0 +1,93 @@
+#include <set>
+
+#include "diagnosis/waits/edges.h"
+
+namespace wireup::edges {
+namespace {
+
+constexpr int kMostWrappers = 16;  // It also ends a loop of parents in a damaged capture.
+
+bool is_daemon(const Process& process) { return process.role == Role::launcher || process.role == Role::proxy; }
+
+const Process* daemon_above(const Analysis& job, const Process& process) {
+  const Process* above = &process;
+  for (int depth = 0; depth < kMostWrappers && above != nullptr; ++depth) {
+    above = job.find(above->host, above->parent);
+    if (above != nullptr && is_daemon(*above)) return above;
+  }
+  return nullptr;
+}
+
+class DaemonTies {
+ public:
+  DaemonTies(const Analysis& job, WaitGraph& graph) : job_{job}, graph_{graph} {
+    for (const Process* launcher : job.launchers()) {
+      for (const Socket& socket : launcher->sockets) launcher_at_.emplace(socket.local, launcher);
+    }
+  }
+
+  // By its ranks' parents, and by whom those are connected to.
+  void tie(const WorldView& world) {
+    std::set<const Process*> servers;
+    const Process* previous = nullptr;
+    for (const Process* rank : world.processes) {
+      if (previous == nullptr || rank->parent != previous->parent || rank->host != previous->host)
+        servers.insert(daemon_above(job_, *rank));
+      previous = rank;
+    }
+    servers.erase(nullptr);
+    for (const Process* server : servers) {
+      graph_.add({StartUp{world.id}, Actor{server}, Basis::inferred});
+      if (tied_.insert(server).second) tie_to_launcher(*server);
+    }
+  }
+
+  bool is_tied(const Process& daemon) const { return tied_.contains(&daemon); }
+
+ private:
+  void tie_to_launcher(const Process& server) {
+    const Process* launcher = server.role == Role::proxy ? daemon_above(job_, server) : nullptr;
+    for (const Socket& socket : server.sockets) {
+      const auto found = launcher_at_.find(socket.peer);
+      if (found != launcher_at_.end() && server.role == Role::proxy) launcher = found->second;
+    }
+    if (launcher == nullptr) return;
+    graph_.add({Actor{&server}, Actor{launcher}, Basis::inferred});
+    tied_.insert(launcher);
+  }
+
+  const Analysis& job_;
+  WaitGraph& graph_;
+  std::map<Endpoint, const Process*> launcher_at_;
+  std::set<const Process*> tied_;
+};
+
+// An ssh or srun that starts a proxy, or a proxy's child that is yet to become a rank.
+bool carries_launch(const Analysis& job, const Process& process) {
+  return process.relation == Relation::remote_shell || process.relation == Relation::step_client ||
+         job.is_starting_program(process);
+}
+
+}  // namespace
+
+void add_daemons(const Analysis& job, WaitGraph& graph) {
+  if (!graph.has_waiters()) return;
+  // With one launcher, whatever daemon there is must be its own.
+  const Basis of_untied = job.launchers().size() > 1 ? Basis::assumed : Basis::inferred;
+  DaemonTies ties{job, graph};
+  for (const WorldView& world : job.worlds()) {
+    ties.tie(world);
+    graph.add({StartUp{world.id}, UntiedDaemons{}, of_untied});
+  }
+  for (const Process* launcher : job.launchers()) {
+    if (job.is_launching(*launcher)) graph.add({Actor{launcher}, UntiedDaemons{}, of_untied});
+  }
+  for (const Process& process : job.capture().processes) {
+    if (is_daemon(process) && !ties.is_tied(process)) graph.add({UntiedDaemons{}, Actor{&process}, Basis::inferred});
+    if (process.role != Role::other || !carries_launch(job, process)) continue;
+    const Process* owner = daemon_above(job, process);
+    graph.add({owner != nullptr ? WaitNode{Actor{owner}} : UntiedDaemons{}, Actor{&process}, Basis::inferred});
+  }
+}
+
+}  // namespace wireup::edges
