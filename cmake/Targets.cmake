@@ -23,15 +23,27 @@ endif()
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 # wireup_library(NAME [USES folder...] [LINKS library...])
-# Makes the current folder a library. USES names the other folders that it may include. Its files may be compiled as
-# one, so their private names must differ.
+# Makes the current folder a library. It may include the folders that USES names, and those that all may use; any other
+# include fails the build. Its files may be compiled as one, so their private names must differ.
 function(wireup_library name)
   cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
+  set(for_all base model runtimes)  # Each of these may use those before it.
+  list(FIND for_all ${name} place)
+  list(SUBLIST for_all 0 ${place} for_all)
+  set(uses ${for_all} ${ARG_USES})
+  list(TRANSFORM uses PREPEND wireup_)
+
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  list(TRANSFORM ARG_USES PREPEND wireup_)
-  add_library(wireup_${name} STATIC ${sources})
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h)
+  list(TRANSFORM uses REPLACE ".+" "$<TARGET_PROPERTY:\\0,SOURCE_DIR>" OUTPUT_VARIABLE allowed)
+  add_custom_command(OUTPUT includes.checked DEPENDS ${sources} ${headers} COMMENT "Checking the includes of ${name}"
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/src -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR} "-DALLOWED=${allowed}"
+      -P ${PROJECT_SOURCE_DIR}/cmake/CheckIncludes.cmake
+    COMMAND ${CMAKE_COMMAND} -E touch includes.checked VERBATIM)
+
+  add_library(wireup_${name} STATIC ${sources} includes.checked)
   set_target_properties(wireup_${name} PROPERTIES UNITY_BUILD ${WIREUP_UNITY})
-  target_link_libraries(wireup_${name} PUBLIC wireup_options ${ARG_USES} ${ARG_LINKS})
+  target_link_libraries(wireup_${name} PUBLIC wireup_options ${uses} ${ARG_LINKS})
 endfunction()
 
 # wireup_tests(NAME [USES folder...] [LINKS library...])

@@ -1,1 +1,1 @@
-wireup_library(agent USES tracer live probes wire LINKS ZLIB::ZLIB)
+wireup_library(agent USES discovery live probes protocol record_format tracer wire)

@@ -12,7 +12,7 @@ namespace {
 constexpr Seconds kMigrationPatience = 0.5;
 
 // "NAMESPACE.RANK;tcp4://127.0.0.1:40000". Each generation of clients has a variable of its own.
-std::optional<std::uint16_t> pmix_port(const Resident& rank) {
+std::optional<std::uint16_t> pmix_port(const LocalProcess& rank) {
   for (const auto& [name, uri] : rank.environment->entries()) {
     if (name.starts_with("PMIX_SERVER_URI") && contains(uri, ";tcp"))
       return parse_number<std::uint16_t>(uri.substr(uri.rfind(':') + 1));
@@ -136,7 +136,7 @@ class LastRuns {
 }  // namespace
 
 void find_channel(Observation& rank, const SocketTable& sockets) {
-  const Resident& process = rank.process();
+  const LocalProcess& process = rank.process();
   if (!process.environment || !rank.descriptors) return;
   Channel channel;
   if (rank.member.server) channel.server = rank.member.server->pid;

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "model/libraries.h"
 #include "pmi-sniffer/live/eavesdropper.h"
 #include "probes/sockets.h"
+#include "runtimes/libraries.h"
 #include "tracer/syscall_follower.h"
 
 namespace wireup {
@@ -25,19 +25,19 @@ class Switchboard {
  public:
   explicit Switchboard(const std::vector<RankToFollow>& ranks) : ranks_{ranks} {}
 
-  std::optional<live::Link> identify(Pid pid, ino_t socket) {
+  std::optional<live::PmiSocket> identify(Pid pid, ino_t socket) {
     if (!sockets_.inet.contains(socket) && !sockets_.local.contains(socket)) sockets_ = read_sockets().value_or({});
     const auto inet = sockets_.inet.find(socket);
     const Socket tcp = inet != sockets_.inet.end() ? inet->second.socket : Socket{};
     const auto local = sockets_.local.find(socket);
     const auto peer = local != sockets_.local.end() ? local->second.peer : sockets_.peer_of(tcp).value_or(0);
-    std::optional<live::Link> newcomer;
+    std::optional<live::PmiSocket> newcomer;
     for (const RankToFollow& rank : ranks_) {
       const bool at_server = rank.server.has_value();
       if (pid != rank.server.value_or(rank.pid)) continue;
-      live::Link link{.is_pmix = rank.kind == ChannelKind::pmix,
-                      .at_server = at_server,
-                      .client = {.world = rank.name.first, .rank = rank.name.second}};
+      live::PmiSocket link{.is_pmix = rank.kind == ChannelKind::pmix,
+                           .at_server = at_server,
+                           .client = {.world = rank.name.first, .rank = rank.name.second}};
       if (at_server ? rank.socket == peer : rank.socket == socket || rank.port == tcp.peer.port) return link;
       if (!at_server || rank.port != tcp.local.port) continue;
       newcomer = link;

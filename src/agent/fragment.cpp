@@ -41,7 +41,7 @@ class FragmentBuilder {
   explicit FragmentBuilder(Seconds time) : capture_{.samples = {{time}}, .hosts = {Host{}}} {}
 
   void add(const Observation& seen, const Observation* parent) {
-    const Member& member = seen.member;
+    const JobProcess& member = seen.member;
     const proc::Stat& stat = seen.process().stat;
     Process process{.pid = seen.pid(),
                     .parent = stat.parent,
@@ -95,7 +95,7 @@ class FragmentBuilder {
     return place->second;
   }
 
-  std::optional<WorldId> world_of(const Member& member) {
+  std::optional<WorldId> world_of(const JobProcess& member) {
     if (!member.identity && member.role != Role::rank) return std::nullopt;
     if (!member.identity) return world_named(member.world_name);
     const RankIdentity& identity = *member.identity;
@@ -130,7 +130,7 @@ class FragmentBuilder {
 
   void note_job(const Observation& seen) {
     LauncherKind& kind = capture_.job.launcher;
-    const Resident& process = seen.process();
+    const LocalProcess& process = seen.process();
     if (seen.member.role == Role::launcher && kind == LauncherKind::unknown) kind = process.known.kind;
     // PALS's launcher is one more mpiexec, and Flux has none.
     if (process.known.kind == LauncherKind::pals || process.known.kind == LauncherKind::flux) kind = process.known.kind;

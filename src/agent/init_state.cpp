@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "model/libraries.h"
+#include "runtimes/libraries.h"
 #include "tracer/architecture.h"
 #include "tracer/memory.h"
 

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "agent/channel.h"
-#include "agent/command_lines.h"
 #include "agent/init_state.h"
 #include "agent/waits.h"
 #include "base/files.h"
@@ -13,6 +12,7 @@
 #include "base/within.h"
 #include "model/environment.h"
 #include "model/host_list.h"
+#include "runtimes/command_lines.h"
 #include "tracer/architecture.h"
 #include "tracer/memory.h"
 
@@ -50,7 +50,7 @@ bool is_frozen(const ThreadObservation& thread) {
 std::string binding_of(Tid tid) {
   std::array<cpu_set_t, 8> mask{};  // for 8,192 CPUs
   if (::sched_getaffinity(raw(tid), sizeof mask, mask.data()) != 0) return "";
-  RankSet cpus;
+  CpuSet cpus;
   for (int cpu = 0, left = CPU_COUNT_S(sizeof mask, mask.data()); left > 0; ++cpu) {
     if (!CPU_ISSET_S(cpu, sizeof mask, mask.data())) continue;
     cpus.insert(Rank{cpu});
@@ -122,7 +122,7 @@ void read_descriptors(Observation& seen, const SocketTable& sockets) {
 }
 
 // As the process would find it: through its own root and working directory.
-std::string path_for(const Resident& process, std::string_view path) {
+std::string path_for(const LocalProcess& process, std::string_view path) {
   return proc::path(process.pid, fmt::format("{}/{}", path.starts_with('/') ? "root" : "cwd", path));
 }
 
@@ -131,7 +131,7 @@ bool is_regular_file(const std::string& path) {
   return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
 }
 
-LaunchPart read_launchers_part(const Resident& launcher) {
+LaunchPart read_launchers_part(const LocalProcess& launcher) {
   const auto is_program = [&](std::string_view word) {
     std::vector<std::string_view> folders = words(launcher.variable("PATH"), ":");
     folders.emplace_back(".");
@@ -155,8 +155,8 @@ LaunchPart read_launchers_part(const Resident& launcher) {
 
 }  // namespace
 
-Observation outline_of(const Member& member) {
-  const Resident& process = *member.process;
+Observation outline_of(const JobProcess& member) {
+  const LocalProcess& process = *member.process;
   Observation seen{
       .member = member,
       .program = {.name = process.stat.name, .executable = process.executable, .command = process.command}};
@@ -176,9 +176,9 @@ Observation outline_of(const Member& member) {
   return seen;
 }
 
-Observation inspect(const Member& member, const InspectionTools& tools) {
+Observation inspect(const JobProcess& member, const InspectionTools& tools) {
   Observation seen = outline_of(member);
-  const Resident& process = *member.process;
+  const LocalProcess& process = *member.process;
   if (process.is_owners && process.stat.state != 'Z') {
     seen.program.directory = read_link(proc::path(process.pid, "cwd")).value_or("");
     open_memory(seen, tools);

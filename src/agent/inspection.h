@@ -14,9 +14,9 @@ struct InspectionTools {
   std::shared_ptr<SoftwareProbe> software;
 };
 
-// All that the census already knows. It stands in for a process whose inspection does not end.
-Observation outline_of(const Member& member);
+// All that the process table already knows. It stands in for a process whose inspection does not end.
+Observation outline_of(const JobProcess& member);
 // This can block: see base/within.h.
-Observation inspect(const Member& member, const InspectionTools& tools);
+Observation inspect(const JobProcess& member, const InspectionTools& tools);
 
 }  // namespace wireup

@@ -18,7 +18,7 @@ struct ThreadObservation {
 };
 
 struct Observation {
-  Member member;
+  JobProcess member;
   Program program;
   LaunchPart launch;
   std::shared_ptr<const proc::Mappings> mappings;  // null where they cannot be read
@@ -38,7 +38,7 @@ struct Observation {
   std::optional<Channel> channel;
   std::optional<std::uint16_t> server_port;  // where its environment offers one
 
-  const Resident& process() const { return *member.process; }
+  const LocalProcess& process() const { return *member.process; }
   Pid pid() const { return member.process->pid; }
   bool is_rank() const { return member.role == Role::rank; }
   const Wait* main_wait() const { return !threads.empty() && threads.front().wait ? &*threads.front().wait : nullptr; }

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "agent/census.h"
 #include "base/within.h"
+#include "discovery/process_table.h"
 
 namespace wireup {
 namespace {

@@ -2,7 +2,7 @@
 // it must not open them with root's rights.
 #pragma once
 
-#include "agent/protocol.h"
+#include "protocol/messages.h"
 
 namespace wireup {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/observation.h"
-#include "agent/selection.h"
+#include "discovery/selection.h"
 
 namespace wireup {
 

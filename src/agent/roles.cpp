@@ -4,15 +4,15 @@
 
 #include <set>
 
-#include "agent/command_lines.h"
-#include "agent/protocol.h"
 #include "base/text.h"
+#include "protocol/messages.h"
+#include "runtimes/command_lines.h"
 
 namespace wireup {
 namespace {
 
 // Hydra tells a world's name only over PMI. Its proxies know the launcher and the number of the process group.
-void name_hydra_world(const Resident& proxy, const Resident& rank, RankIdentity& identity) {
+void name_hydra_world(const LocalProcess& proxy, const LocalProcess& rank, RankIdentity& identity) {
   std::string launch{rank.variable("I_MPI_HYDRA_UUID")};
   std::string group{rank.variable("HYDRA_BSTRAP_PGID")};
   if (launch.empty()) launch = option_value(proxy.command, "--control-port");
@@ -29,38 +29,39 @@ void name_hydra_world(const Resident& proxy, const Resident& rank, RankIdentity&
 }
 
 // Its slurmstepd is root's, and so out of sight where /proc is mounted with hidepid.
-bool is_srun_task(const Resident& process) {
+bool is_srun_task(const LocalProcess& process) {
   constexpr std::uint32_t kFirstSpecialStep = 0xfffffff0;  // such as the batch script's
   return parse_number<Pid>(process.variable("SLURM_TASK_PID")) == process.pid &&
          parse_number<std::uint32_t>(process.variable("SLURM_STEP_ID")).value_or(kFirstSpecialStep) < kFirstSpecialStep;
 }
 
-class Casting {
+class RoleAssigner {
  public:
-  explicit Casting(const std::vector<ResidentPtr>& processes) : family_{processes} {}
+  explicit RoleAssigner(const std::vector<LocalProcessPtr>& processes) : family_{processes} {}
 
-  std::optional<Member> cast(const ResidentPtr& process) {
+  std::optional<JobProcess> assign(const LocalProcessPtr& process) {
     const auto above = members_.find(process->stat.parent);
-    const Member* parent = above != members_.end() ? &above->second : nullptr;
-    Member member{.process = process};
+    const JobProcess* parent = above != members_.end() ? &above->second : nullptr;
+    JobProcess member{.process = process};
     if (parent != nullptr) member.server = parent->process->known.is_server() ? parent->process : parent->server;
-    const bool plays_a_part = process->known.is_server() ? cast_server(member, parent) : cast_other(member, parent);
+    const bool plays_a_part = process->known.is_server() ? assign_server(member, parent) : assign_other(member, parent);
     members_[process->pid] = member;
     return plays_a_part ? std::optional{member} : std::nullopt;
   }
 
  private:
-  bool cast_server(Member& member, const Member* parent) const {
-    const Resident& process = *member.process;
+  bool assign_server(JobProcess& member, const JobProcess* parent) const {
+    const LocalProcess& process = *member.process;
     const auto children = family_.children_of(process.pid);
-    const auto is_twin = [&](const ResidentPtr& other) {
+    const auto is_twin = [&](const LocalProcessPtr& other) {
       return other->known == process.known && other->command == process.command;
     };
     if (process.known.part == Part::step_daemon) {
       // Where its tasks are another launcher's proxies, it serves no rank.
       member.role = Role::proxy;
       return !step_of_daemon(process.command).empty() &&
-             std::ranges::none_of(children, [](const ResidentPtr& child) { return child->known.part == Part::proxy; });
+             std::ranges::none_of(children,
+                                  [](const LocalProcessPtr& child) { return child->known.part == Part::proxy; });
     }
     if (process.known.kind == LauncherKind::prrte && process.stat.thread_count == 1 &&
         std::ranges::any_of(children, is_twin)) {
@@ -81,15 +82,15 @@ class Casting {
     return true;
   }
 
-  static bool serves_ranks(const Resident& server) {
+  static bool serves_ranks(const LocalProcess& server) {
     if (server.known.part == Part::step_daemon) return !step_of_daemon(server.command).empty();
     // Hydra's launcher and srun start no ranks themselves, and may have the variables of one that started them.
     return server.known.part == Part::proxy ||
            (server.known.kind != LauncherKind::hydra && server.known.kind != LauncherKind::srun);
   }
 
-  static std::optional<RankIdentity> identity_of(const Member& member) {
-    const Resident& process = *member.process;
+  static std::optional<RankIdentity> identity_of(const JobProcess& member) {
+    const LocalProcess& process = *member.process;
     if (!process.environment || (member.server && !serves_ranks(*member.server))) return std::nullopt;
     const LauncherKind kind = member.server           ? member.server->known.kind
                               : is_srun_task(process) ? LauncherKind::srun
@@ -100,8 +101,8 @@ class Casting {
     return identity;
   }
 
-  static bool cast_other(Member& member, const Member* parent) {
-    const Resident& process = *member.process;
+  static bool assign_other(JobProcess& member, const JobProcess* parent) {
+    const LocalProcess& process = *member.process;
     const bool has_callback = !callbacks_in(process.command).empty();
     const bool is_below_a_rank = parent != nullptr && (parent->role == Role::rank || parent->identity);
     const bool is_servers_child = parent != nullptr && parent->process == member.server;
@@ -125,15 +126,15 @@ class Casting {
     return true;
   }
 
-  Census family_;
-  std::map<Pid, Member> members_;
+  ProcessTable family_;
+  std::map<Pid, JobProcess> members_;
 };
 
 // A shell that stays around its proxy has done its work.
-void excuse_login_shells(std::vector<Member>& members) {
-  std::map<Pid, Member*> by_pid;
-  for (Member& member : members) by_pid[member.process->pid] = &member;
-  for (const Member& member : members) {
+void excuse_login_shells(std::vector<JobProcess>& members) {
+  std::map<Pid, JobProcess*> by_pid;
+  for (JobProcess& member : members) by_pid[member.process->pid] = &member;
+  for (const JobProcess& member : members) {
     if (member.role != Role::proxy) continue;
     for (auto above = by_pid.find(member.process->stat.parent);
          above != by_pid.end() && above->second->role == Role::other;
@@ -144,27 +145,27 @@ void excuse_login_shells(std::vector<Member>& members) {
 }
 
 // A rank that hides its environment is in its siblings' world, if they agree.
-void place_unnumbered_ranks(std::vector<Member>& members) {
-  std::map<ResidentPtr, std::set<std::string>> worlds;
-  for (const Member& member : members) {
+void place_unnumbered_ranks(std::vector<JobProcess>& members) {
+  std::map<LocalProcessPtr, std::set<std::string>> worlds;
+  for (const JobProcess& member : members) {
     if (member.identity) worlds[member.server].insert(member.world_name);
   }
-  for (Member& member : members) {
+  for (JobProcess& member : members) {
     const auto& names = worlds[member.server];
     if (member.role == Role::rank && member.world_name.empty() && names.size() == 1) member.world_name = *names.begin();
   }
 }
 
 // Numbers the worlds that look alike, by the order in which this host's ranks of one number started.
-void number_like_worlds(std::vector<Member>& members) {
-  std::vector<Member*> by_start;
-  for (Member& member : members) {
+void number_like_worlds(std::vector<JobProcess>& members) {
+  std::vector<JobProcess*> by_start;
+  for (JobProcess& member : members) {
     if (member.world_name.ends_with(kOrdinalMark)) by_start.push_back(&member);
   }
-  std::ranges::stable_sort(by_start, {}, [](const Member* member) { return member->process->stat.start_ticks; });
+  std::ranges::stable_sort(by_start, {}, [](const JobProcess* member) { return member->process->stat.start_ticks; });
   std::map<std::pair<std::string, Rank>, int> counts;
   std::map<Pid, std::string> names;
-  for (Member* member : by_start) {
+  for (JobProcess* member : by_start) {
     const auto parent = names.find(member->process->stat.parent);
     member->world_name =
         parent != names.end()
@@ -176,11 +177,11 @@ void number_like_worlds(std::vector<Member>& members) {
 
 }  // namespace
 
-std::vector<Member> assign_roles(const std::vector<ResidentPtr>& parents_first) {
-  Casting casting{parents_first};
-  std::vector<Member> members;
-  for (const ResidentPtr& process : parents_first) {
-    if (auto member = casting.cast(process)) members.push_back(std::move(*member));
+std::vector<JobProcess> assign_roles(const std::vector<LocalProcessPtr>& parents_first) {
+  RoleAssigner assigner{parents_first};
+  std::vector<JobProcess> members;
+  for (const LocalProcessPtr& process : parents_first) {
+    if (auto member = assigner.assign(process)) members.push_back(std::move(*member));
   }
   excuse_login_shells(members);
   number_like_worlds(members);
@@ -188,12 +189,12 @@ std::vector<Member> assign_roles(const std::vector<ResidentPtr>& parents_first) 
   return members;
 }
 
-void choose_ranks(const std::vector<Member*>& parents_first, const std::vector<bool>& has_mpi) {
+void choose_ranks(const std::vector<JobProcess*>& parents_first, const std::vector<bool>& has_mpi) {
   std::map<Pid, std::size_t> index_of;
   std::vector<std::size_t> top(parents_first.size());  // of the processes that share its variables
   std::set<std::size_t> settled;
   for (std::size_t i = 0; i < parents_first.size(); ++i) {
-    Member& member = *parents_first[i];
+    JobProcess& member = *parents_first[i];
     index_of[member.process->pid] = top[i] = i;
     const auto parent = index_of.find(member.process->stat.parent);
     if (member.relation == Relation::child && member.identity && parent != index_of.end()) top[i] = top[parent->second];

@@ -4,7 +4,6 @@
 #include <future>
 
 #include "agent/backtraces.h"
-#include "agent/command_lines.h"
 #include "agent/fragment.h"
 #include "agent/records.h"
 #include "agent/waits.h"
@@ -13,6 +12,7 @@
 #include "model/secret_values.h"
 #include "probes/host.h"
 #include "probes/output.h"
+#include "runtimes/command_lines.h"
 
 namespace wireup {
 namespace {
@@ -21,7 +21,7 @@ constexpr Seconds kInspectionPatience = 5;
 constexpr std::size_t kMostOutsiders = 16;
 
 void settle_ranks(std::vector<Observation>& observations) {
-  std::vector<Member*> members;
+  std::vector<JobProcess*> members;
   std::vector<bool> has_mpi;
   for (Observation& seen : observations) {
     members.push_back(&seen.member);
@@ -33,7 +33,7 @@ void settle_ranks(std::vector<Observation>& observations) {
 
 // A step daemon's descriptors are root's secret, but the kernel shows everyone whose connections hang. Each is put
 // down to a daemon that has no task yet, if it is the only such daemon: that one has yet to reach srun.
-void attribute_stuck_connections(std::vector<Observation>& observations, const Census& census,
+void attribute_stuck_connections(std::vector<Observation>& observations, const ProcessTable& table,
                                  const SocketTable& sockets) {
   std::vector<Observation*> daemons;
   for (Observation& seen : observations) {
@@ -44,7 +44,7 @@ void attribute_stuck_connections(std::vector<Observation>& observations, const C
   for (const Observation& seen : observations) {
     for (const Socket& socket : seen.sockets) claimed.insert(socket.local);
   }
-  const bool has_tasks = !census.children_of(daemons.front()->pid()).empty();
+  const bool has_tasks = !table.children_of(daemons.front()->pid()).empty();
   for (const auto& [inode, entry] : sockets.inet) {
     const bool is_stuck = entry.socket.state == SocketState::syn_sent && !claimed.contains(entry.socket.local);
     if (is_stuck && (!has_tasks || entry.owner == 0)) daemons.front()->sockets.push_back(entry.socket);
@@ -118,16 +118,17 @@ SecretValues secrets_of(const std::vector<Observation>& observations) {
 
 }  // namespace
 
-std::vector<Member> Sampler::find_members(const Request& request, const Census& census, Result<SocketTable> sockets) {
+std::vector<JobProcess> HostSampler::find_members(const Request& request, const ProcessTable& table,
+                                                  Result<SocketTable> sockets) {
   if (!sockets) gaps_.push_back({GapKind::probe_failed, "", "sockets could not be listed: " + sockets.error().message});
   tools_.sockets = std::make_shared<const SocketTable>(std::move(sockets).value_or({}));
-  const auto processes = select_processes(census, *tools_.sockets, request.selector, request.host, selected_);
+  const auto processes = select_processes(table, *tools_.sockets, request.selector, request.host, selected_);
   selected_.clear();
-  for (const ResidentPtr& process : processes) selected_.insert(process->identity());
+  for (const LocalProcessPtr& process : processes) selected_.insert(process->identity());
   return assign_roles(processes);
 }
 
-std::vector<Observation> Sampler::inspect_all(const std::vector<Member>& members, Deadline deadline) {
+std::vector<Observation> HostSampler::inspect_all(const std::vector<JobProcess>& members, Deadline deadline) {
   auto results = each_within(members.size(), few_threads(), deadline.or_within(kInspectionPatience),
                              [members, tools = tools_](std::size_t i) { return inspect(members[i], tools); });
   std::vector<Observation> observations;
@@ -142,9 +143,9 @@ std::vector<Observation> Sampler::inspect_all(const std::vector<Member>& members
   return observations;
 }
 
-void Sampler::follow_waits(std::vector<Observation>& observations, const Census& census, uid_t owner,
-                           Deadline deadline) {
-  HolderSearch search{census, *tools_.sockets};
+void HostSampler::follow_waits(std::vector<Observation>& observations, const ProcessTable& table, uid_t owner,
+                               Deadline deadline) {
+  HolderSearch search{table, *tools_.sockets};
   std::set<Pid> known;
   for (const Observation& seen : observations) known.insert(seen.pid());
   const std::size_t most = observations.size() + kMostOutsiders;
@@ -159,9 +160,9 @@ void Sampler::follow_waits(std::vector<Observation>& observations, const Census&
         is_cut = true;
         continue;
       }
-      const ResidentPtr process =
-          census.find(pid) ? census.find(pid)
-                           : within(deadline.or_within(1), [=] { return read_resident(pid, owner); }).value_or(nullptr);
+      const LocalProcessPtr process = table.find(pid) ? table.find(pid) : within(deadline.or_within(1), [=] {
+                                                                            return read_local_process(pid, owner);
+                                                                          }).value_or(nullptr);
       if (!process) continue;
       known.insert(pid);
       observations.push_back(
@@ -175,36 +176,36 @@ void Sampler::follow_waits(std::vector<Observation>& observations, const Census&
        fmt::format("only {} of the processes outside the job that it waits for are shown", kMostOutsiders)});
 }
 
-void Sampler::end_job(const Request& request) {
-  const Census census = Census::take(request.selector.owner, Deadline::after(request.patience)).value_or({});
-  std::vector<Member> members = find_members(request, census, read_sockets());
+void HostSampler::end_job(const Request& request) {
+  const ProcessTable table = ProcessTable::take(request.selector.owner, Deadline::after(request.patience)).value_or({});
+  std::vector<JobProcess> members = find_members(request, table, read_sockets());
   // The launcher may have been started from a shell that is itself a task of a step, and so among the members.
   std::set<Pid> spared;
-  for (const Member& member : members) {
-    const auto is_run = [](const ResidentPtr& process) { return process->stat.name == kOwnStepName; };
+  for (const JobProcess& member : members) {
+    const auto is_run = [](const LocalProcessPtr& process) { return process->stat.name == kOwnStepName; };
     const bool is_beside_run = spared.contains(member.process->stat.parent);
-    if (is_beside_run || std::ranges::any_of(census.family_of(member.process), is_run))
+    if (is_beside_run || std::ranges::any_of(table.family_of(member.process), is_run))
       spared.insert(member.process->pid);
   }
   // Children first: when Slurm sees a step's launcher go, it ends this agent too.
   std::ranges::reverse(members);
-  for (const Member& member : members) {
-    const Resident& process = *member.process;
+  for (const JobProcess& member : members) {
+    const LocalProcess& process = *member.process;
     if (process.is_owners && !spared.contains(process.pid)) ::kill(raw(process.pid), SIGKILL);
   }
 }
 
-Result<Capture> Sampler::sample(const Request& request) {
+Result<Capture> HostSampler::sample(const Request& request) {
   if (request.follow > 0) traffic_.follow(request.follow, request.may_stop);
   const Deadline deadline = Deadline::after(request.patience);
   gaps_.clear();
   spent_.clear();
   auto sockets = std::async(std::launch::async | std::launch::deferred, [] { return read_sockets(); });
-  const auto taken = Census::take(request.selector.owner, deadline);
+  const auto taken = ProcessTable::take(request.selector.owner, deadline);
   if (!taken) return taken.error();
-  const Census& census = *taken;
+  const ProcessTable& table = *taken;
   std::vector<Observation> observations =
-      inspect_all(find_members(request, census, sockets.get()), deadline.or_within(request.patience / 2));
+      inspect_all(find_members(request, table, sockets.get()), deadline.or_within(request.patience / 2));
   const Seconds time = unix_time();
   settle_ranks(observations);
   if (std::ranges::any_of(observations, has_hidden_child)) {
@@ -212,9 +213,9 @@ Result<Capture> Sampler::sample(const Request& request) {
                      "a proxy has a child that /proc does not show: hidepid hides a program that is setuid, has "
                      "capabilities or has made itself undumpable; an administrator can attach to it"});
   }
-  attribute_stuck_connections(observations, census, *tools_.sockets);
+  attribute_stuck_connections(observations, table, *tools_.sockets);
   quiet_clock_.date_channels(observations);
-  follow_waits(observations, census, request.selector.owner, deadline);
+  follow_waits(observations, table, request.selector.owner, deadline);
   reading_watch_.look(observations);
   auto counters = rdma_watch_.look(observations, time, deadline);
   if (!counters)

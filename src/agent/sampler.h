@@ -6,13 +6,13 @@
 #include "agent/inspection.h"
 #include "agent/rdma_watch.h"
 #include "agent/reading_watch.h"
-#include "agent/selection.h"
 #include "agent/traffic.h"
+#include "discovery/selection.h"
 #include "tracer/backtracer.h"
 
 namespace wireup {
 
-class Sampler {
+class HostSampler {
  public:
   // Returns within the request's patience; what took longer is among the fragment's gaps.
   Result<Capture> sample(const Request& request);
@@ -20,9 +20,9 @@ class Sampler {
   void end_job(const Request& request);
 
  private:
-  std::vector<Member> find_members(const Request& request, const Census& census, Result<SocketTable> sockets);
-  std::vector<Observation> inspect_all(const std::vector<Member>& members, Deadline deadline);
-  void follow_waits(std::vector<Observation>& observations, const Census& census, uid_t owner, Deadline deadline);
+  std::vector<JobProcess> find_members(const Request& request, const ProcessTable& table, Result<SocketTable> sockets);
+  std::vector<Observation> inspect_all(const std::vector<JobProcess>& members, Deadline deadline);
+  void follow_waits(std::vector<Observation>& observations, const ProcessTable& table, uid_t owner, Deadline deadline);
 
   InspectionTools tools_{.modules = std::make_shared<ModuleCache>(), .software = std::make_shared<SoftwareProbe>()};
   std::shared_ptr<Backtracer> backtracer_ = std::make_shared<Backtracer>();

@@ -8,7 +8,6 @@
 #include <csignal>
 #include <thread>
 
-#include "agent/frames.h"
 #include "agent/ownership.h"
 #include "agent/sampler.h"
 #include "base/child_process.h"
@@ -16,7 +15,9 @@
 #include "base/text.h"
 #include "base/within.h"
 #include "probes/cgroups.h"
+#include "probes/links.h"
 #include "probes/paths.h"
+#include "protocol/framing.h"
 
 namespace wireup {
 namespace {
@@ -94,7 +95,7 @@ bool has_room() {
   return false;
 }
 
-Reply answer(const Request& request, Sampler& sampler, LinkTester& links) {
+Reply answer(const Request& request, HostSampler& sampler, LinkTester& links) {
   // Every reply is of one host and one sample, also where the request asks for none.
   Reply reply{
       .number = request.number, .received_at = unix_time(), .fragment = {.samples = {Sample{}}, .hosts = {Host{}}}};
@@ -141,7 +142,7 @@ int serve_agent(char* const* arguments) {
     send(greeting());
     static Inbox inbox;
     std::thread{listen, std::ref(inbox), own_variable("SLURMD_NODENAME")}.detach();
-    Sampler sampler;
+    HostSampler sampler;
     LinkTester links;
     while (true) {
       const Request request = inbox.take();

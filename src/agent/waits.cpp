@@ -159,7 +159,7 @@ Wait describe_wait(const Observation& process, const ThreadObservation& thread, 
 std::vector<Pid> HolderSearch::users_of(const std::string& target, End end, Pid except) {
   if (!open_files_) {
     open_files_.emplace();
-    for (const auto& [pid, process] : census_.residents()) {
+    for (const auto& [pid, process] : table_.processes()) {
       for (auto& [fd, file] : proc::read_descriptors(pid).value_or({}))
         open_files_->emplace(std::move(file), std::pair{pid, fd});
     }
@@ -192,7 +192,7 @@ std::optional<std::vector<Pid>> HolderSearch::holders_for(const Observation& wai
   std::vector<Pid> holders;
   switch (wait.target) {
     case WaitTarget::child:
-      for (const ResidentPtr& child : census_.children_of(waiter.pid())) holders.push_back(child->pid);
+      for (const LocalProcessPtr& child : table_.children_of(waiter.pid())) holders.push_back(child->pid);
       return holders;
     case WaitTarget::lock:
       holders = lock_holders(waiter.pid());

@@ -11,7 +11,7 @@ Wait describe_wait(const Observation& process, const ThreadObservation& thread, 
 
 class HolderSearch {
  public:
-  HolderSearch(const Census& census, const SocketTable& sockets) : census_{census}, sockets_{sockets} {}
+  HolderSearch(const ProcessTable& table, const SocketTable& sockets) : table_{table}, sockets_{sockets} {}
 
   // Gives the waits that may hold the process up their holders, and returns all of these, and its tracer.
   std::vector<Pid> fill_holders(Observation& waiter);
@@ -24,7 +24,7 @@ class HolderSearch {
   std::vector<Pid> users_of(const std::string& target, End end, Pid except);
   std::optional<std::vector<Pid>> peers_of(const std::string& socket, Pid except);
 
-  const Census& census_;
+  const ProcessTable& table_;
   const SocketTable& sockets_;
   std::optional<std::multimap<std::string, std::pair<Pid, int>>> open_files_;  // of all the user's processes
 };

@@ -1,1 +1,1 @@
-wireup_library(attach USES agent)
+wireup_library(attach USES discovery protocol)

@@ -35,7 +35,7 @@ Attachment::Attachment(Target target, AttachOptions options)
     : target_{std::move(target)},
       options_{std::move(options)},
       merger_{std::make_unique<Merger>(Capture{.stall_timeout = options_.stall_timeout, .job = target_.job})},
-      fleet_{std::make_unique<Fleet>(options_, target_.selector.account(), target_.trusted_hosts)},
+      agents_{std::make_unique<AgentPool>(options_, target_.selector.account(), target_.trusted_hosts)},
       names_{target_.names},
       callers_directories_{callers_directories(target_.selector)},
       known_sruns_{target_.selector.launchers} {
@@ -45,15 +45,15 @@ Attachment::Attachment(Target target, AttachOptions options)
 
 Attachment::~Attachment() = default;
 Capture& Attachment::capture() { return merger_->capture(); }
-void Attachment::dismiss() { fleet_->dismiss(); }
-void Attachment::interrupt() { fleet_->interrupt(); }
+void Attachment::dismiss() { agents_->dismiss(); }
+void Attachment::interrupt() { agents_->interrupt(); }
 
-// Hands the target's hosts to the fleet, and returns those that are new to it.
+// Hands the target's hosts to the pool of agents, and returns those that are new to it.
 std::vector<std::string> Attachment::enlist_hosts() {
-  for (const Allocation& allocation : target_.allocations) fleet_->add_allocation(allocation);
+  for (const Allocation& allocation : target_.allocations) agents_->add_allocation(allocation);
   std::vector<std::string> added = std::move(target_.hosts);
-  std::erase_if(added, [this](const std::string& host) { return !fleet_->add_host(host); });
-  target_.hosts = fleet_->host_names();
+  std::erase_if(added, [this](const std::string& host) { return !agents_->add_host(host); });
+  target_.hosts = agents_->host_names();
   return added;
 }
 
@@ -63,15 +63,15 @@ void Attachment::ask(const std::vector<std::string>& hosts, const SampleOptions&
   for (const std::string& host : hosts)
     by_probing.at(must_probe || how.probe || merger_->facts_of(host) == nullptr ? 1 : 0).push_back(host);
   for (const bool probe : {false, true}) {
-    fleet_->post(by_probing.at(probe ? 1 : 0),
-                 {.kind = RequestKind::sample,
-                  .selector = target_.selector,
-                  .names = names_,
-                  .patience = std::max(deadline.remaining() - how.follow, 0.1) * kAgentsShare,
-                  .follow = how.follow,
-                  .may_stop = options_.may_stop,
-                  .probe = probe,
-                  .paths = callers_directories_});
+    agents_->post(by_probing.at(probe ? 1 : 0),
+                  {.kind = RequestKind::sample,
+                   .selector = target_.selector,
+                   .names = names_,
+                   .patience = std::max(deadline.remaining() - how.follow, 0.1) * kAgentsShare,
+                   .follow = how.follow,
+                   .may_stop = options_.may_stop,
+                   .probe = probe,
+                   .paths = callers_directories_});
   }
 }
 
@@ -103,9 +103,9 @@ void Attachment::follow_leads(const SampleOptions& how, Deadline deadline, bool 
   // A proxy that has not got as far as its ranks is known only by whom it calls, which its agent was not yet told.
   std::vector<std::string> again;
   if (seeks_launcher) {
-    again = fleet_->host_names();
+    again = agents_->host_names();
   } else if (target_.selector != before && !leads.is_whole) {
-    std::ranges::copy_if(fleet_->host_names(), std::back_inserter(again), [&](const std::string& host) {
+    std::ranges::copy_if(agents_->host_names(), std::back_inserter(again), [&](const std::string& host) {
       const bool has_launcher = std::ranges::count(before.launchers, host, &LauncherPlace::host) > 0 &&
                                 before.marks == target_.selector.marks;
       return !has_launcher && !std::ranges::binary_search(leads.hosts_with_proxy, host);
@@ -123,18 +123,18 @@ void Attachment::follow_leads(const SampleOptions& how, Deadline deadline, bool 
 }
 
 void Attachment::sample(const SampleOptions& how) {
-  if (fleet_->is_interrupted() && !capture().samples.empty()) return;
+  if (agents_->is_interrupted() && !capture().samples.empty()) return;
   const Deadline deadline = how.deadline.value_or(Deadline::after(options_.timeout + how.follow));
   const Deadline patient_until = Deadline::after(how.follow + std::min(kWaitBeforeGuessing, deadline.remaining() / 3));
   merger_->begin_sample();
-  ask(fleet_->host_names(), how, deadline);
+  ask(agents_->host_names(), how, deadline);
   do {
-    fleet_->collect(deadline.or_within(kLeadInterval),
-                    [this](Fleet::Answer answer) { merger_->add(std::move(answer)); });
-    if (!deadline.passed()) follow_leads(how, deadline, !fleet_->is_waiting() || patient_until.passed());
-  } while (fleet_->is_waiting() && !deadline.passed());
-  fleet_->stop_waiting();
-  if (fleet_->is_interrupted() && capture().samples.size() > 1) {
+    agents_->collect(deadline.or_within(kLeadInterval),
+                     [this](AgentPool::Answer answer) { merger_->add(std::move(answer)); });
+    if (!deadline.passed()) follow_leads(how, deadline, !agents_->is_waiting() || patient_until.passed());
+  } while (agents_->is_waiting() && !deadline.passed());
+  agents_->stop_waiting();
+  if (agents_->is_interrupted() && capture().samples.size() > 1) {
     merger_->drop_sample(capture().samples.size() - 1);
   } else {
     std::vector<Gap> gaps = target_.gaps;
@@ -143,16 +143,16 @@ void Attachment::sample(const SampleOptions& how) {
                       "Slurm shows no step for the job's srun, so the job may have more hosts; attach by the job's id, "
                       "or name them with --hosts"});
     }
-    merger_->end_sample(fleet_->describe(), std::move(gaps));
-    if (!capture().job.ended) check_paths(*fleet_, capture(), deadline);
+    merger_->end_sample(agents_->describe(), std::move(gaps));
+    if (!capture().job.ended) check_paths(*agents_, capture(), deadline);
   }
 }
 
 void Attachment::end_job(Deadline deadline) {
-  fleet_->post(
-      fleet_->host_names(),
+  agents_->post(
+      agents_->host_names(),
       {.kind = RequestKind::end_job, .selector = target_.selector, .patience = deadline.remaining() * kAgentsShare});
-  fleet_->collect(deadline, [](const Fleet::Answer& /*done*/) {});
+  agents_->collect(deadline, [](const AgentPool::Answer& /*done*/) {});
 }
 
 void Attachment::thin_samples(std::optional<std::size_t> kept) {

@@ -10,7 +10,7 @@
 
 namespace wireup {
 
-class Fleet;
+class AgentPool;
 class Merger;
 
 struct SampleOptions {
@@ -39,7 +39,7 @@ class Attachment {
 
   // The caller may add to it what does not come from agents, such as messages.
   Capture& capture();
-  Fleet& fleet() { return *fleet_; }
+  AgentPool& agents() { return *agents_; }
 
  private:
   void ask(const std::vector<std::string>& hosts, const SampleOptions& how, Deadline deadline, bool must_probe = false);
@@ -50,7 +50,7 @@ class Attachment {
   Target target_;
   AttachOptions options_;
   std::unique_ptr<Merger> merger_;
-  std::unique_ptr<Fleet> fleet_;
+  std::unique_ptr<AgentPool> agents_;
   std::vector<std::string> names_;
   std::vector<std::string> callers_directories_;
   std::vector<LauncherPlace> known_sruns_;

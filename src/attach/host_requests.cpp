@@ -3,7 +3,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "model/libraries.h"
+#include "model/addresses.h"
+#include "runtimes/libraries.h"
 
 namespace wireup {
 namespace {
@@ -11,12 +12,12 @@ namespace {
 constexpr Seconds kPathPatience = 1;
 constexpr Seconds kLinkPatience = 4;  // TCP sends a lost packet twice more in that time.
 
-std::map<std::string, Reply> ask(Fleet& fleet, const std::vector<std::string>& hosts, Request request,
+std::map<std::string, Reply> ask(AgentPool& agents, const std::vector<std::string>& hosts, Request request,
                                  Deadline deadline) {
   std::map<std::string, Reply> replies;
-  fleet.post(hosts, std::move(request));
-  fleet.collect(deadline, [&](Fleet::Answer answer) { replies[answer.host] = std::move(answer.reply); });
-  fleet.stop_waiting();
+  agents.post(hosts, std::move(request));
+  agents.collect(deadline, [&](AgentPool::Answer answer) { replies[answer.host] = std::move(answer.reply); });
+  agents.stop_waiting();
   return replies;
 }
 
@@ -36,16 +37,15 @@ LinkPeer peer_of(const Host& host, LinkOffer offer) {
   LinkPeer peer{.name = host.name, .offer = std::move(offer)};
   for (const Interface& interface : host.network->interfaces) {
     if (!interface.up) continue;
-    std::ranges::copy_if(interface.addresses, std::back_inserter(peer.addresses), [](const std::string& address) {
-      return !address.starts_with("127.") && !contains(address, ":");
-    });
+    std::ranges::copy_if(interface.addresses, std::back_inserter(peer.addresses),
+                         [](const std::string& address) { return !is_loopback(address) && !contains(address, ":"); });
   }
   return peer;
 }
 
 }  // namespace
 
-void check_paths(Fleet& fleet, Capture& capture, Deadline deadline) {
+void check_paths(AgentPool& agents, Capture& capture, Deadline deadline) {
   std::int64_t missing = 0;
   for (const World& world : capture.worlds.rows) missing += world.size.value_or(0);
   const Process* example = nullptr;
@@ -62,13 +62,13 @@ void check_paths(Fleet& fleet, Capture& capture, Deadline deadline) {
     if (host.answered == true && !with_ranks.contains(host.name)) bare.push_back(host.name);
   }
   auto replies = ask(
-      fleet, bare,
+      agents, bare,
       {.kind = RequestKind::check_paths, .patience = kPathPatience, .paths = paths_of(capture.program_of(*example))},
       deadline.or_within(2 * kPathPatience));
   for (Host& host : capture.hosts) host.paths = std::move(replies[host.name].paths);
 }
 
-void run_link_trials(Fleet& fleet, Capture& capture, Seconds timeout) {
+void run_link_trials(AgentPool& agents, Capture& capture, Seconds timeout) {
   std::vector<std::string> names;
   for (const Host& host : capture.hosts) {
     if (host.answered == true && host.network) names.push_back(host.name);
@@ -78,12 +78,12 @@ void run_link_trials(Fleet& fleet, Capture& capture, Seconds timeout) {
         {GapKind::probe_failed, "", "no connection was tried, as that takes two hosts; name them with --hosts"});
     return;
   }
-  auto offers = ask(fleet, names, {.kind = RequestKind::offer_link}, Deadline::after(timeout));
+  auto offers = ask(agents, names, {.kind = RequestKind::offer_link}, Deadline::after(timeout));
   Request calls{.kind = RequestKind::try_links, .patience = std::min(kLinkPatience, timeout / 3)};
   for (const Host& host : capture.hosts) {
     if (auto& offer = offers[host.name].offer) calls.peers.push_back(peer_of(host, std::move(*offer)));
   }
-  auto results = ask(fleet, names, std::move(calls), Deadline::after(timeout));
+  auto results = ask(agents, names, std::move(calls), Deadline::after(timeout));
   for (Host& host : capture.hosts) {
     if (host.answered != true || !host.network) continue;
     host.network->links = std::move(results[host.name].links);

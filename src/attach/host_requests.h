@@ -1,14 +1,14 @@
 // What is asked of agents between samples. The answers go into the capture's hosts, and last until the next sample.
 #pragma once
 
-#include "attach/fleet.h"
+#include "attach/agent_pool.h"
 
 namespace wireup {
 
 // If ranks are missing, looks on the hosts that have none for the program that the others run.
-void check_paths(Fleet& fleet, Capture& capture, Deadline deadline);
+void check_paths(AgentPool& agents, Capture& capture, Deadline deadline);
 
 // Has the agents call each other, in two rounds of at most `timeout` each. A host that takes no part becomes a gap.
-void run_link_trials(Fleet& fleet, Capture& capture, Seconds timeout);
+void run_link_trials(AgentPool& agents, Capture& capture, Seconds timeout);
 
 }  // namespace wireup

@@ -2,8 +2,9 @@
 
 #include <set>
 
-#include "agent/command_lines.h"
 #include "base/text.h"
+#include "model/addresses.h"
+#include "runtimes/command_lines.h"
 
 namespace wireup {
 namespace {
@@ -14,8 +15,7 @@ std::vector<std::string> addresses_of(const Host* host) {
   std::vector<std::string> addresses;
   for (std::size_t i = 0; host != nullptr && host->network && i < host->network->interfaces.size(); ++i) {
     for (const std::string& address : host->network->interfaces[i].addresses) {
-      if (!address.starts_with("127.") && !address.starts_with("::1/"))
-        addresses.emplace_back(split_once(address, "/").first);
+      if (!is_loopback(address)) addresses.emplace_back(split_once(address, "/").first);
     }
   }
   return addresses;
@@ -61,7 +61,7 @@ std::vector<std::string> unknown_peers(Merger& merger, const std::set<std::strin
       const auto is_its_listener = [&](const Socket& other) {
         return other.state == SocketState::listen && other.local.port == socket.local.port;
       };
-      const bool is_remote = socket.state == SocketState::established && !socket.peer.host.starts_with("127.") &&
+      const bool is_remote = socket.state == SocketState::established && !is_loopback(socket.peer.host) &&
                              socket.peer.host != socket.local.host;
       if (is_remote && !known.contains(socket.peer.host) && std::ranges::any_of(launcher->sockets, is_its_listener)) {
         peers.push_back(*known.insert(socket.peer.host).first);
@@ -117,7 +117,7 @@ Leads find_leads(Merger& merger) {
     if (!starts_part_of_job(capture, process)) continue;
     hosts_with_shell.insert(process.host);
     leads.hosts.insert(leads.hosts.end(), part.target_hosts.begin(), part.target_hosts.end());
-    if (!part.calls_back_to || part.calls_back_to->host.starts_with("127.") || part.calls_back_to->host == "localhost")
+    if (!part.calls_back_to || is_loopback(part.calls_back_to->host) || part.calls_back_to->host == "localhost")
       continue;
     endpoints.insert(*part.calls_back_to);
     if (!is_numeric_address(part.calls_back_to->host)) names.insert(part.calls_back_to->host);

@@ -151,7 +151,7 @@ void Merger::adopt_process(HostRecord& record, Process process, Seconds started)
   continue_history(capture_.processes[known->index], std::move(process), samples);
 }
 
-void Merger::add(Fleet::Answer answer) {
+void Merger::add(AgentPool::Answer answer) {
   Capture& fragment = answer.reply.fragment;
   HostRecord& record = hosts_[answer.host];
   // The reply was made between our question and its arrival. Clocks that agree that closely are left as they are.

@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "attach/fleet.h"
+#include "attach/agent_pool.h"
 
 namespace wireup {
 
@@ -14,7 +14,7 @@ class Merger {
 
   void begin_sample();
   // A host that answers twice in one sample counts with its second answer.
-  void add(Fleet::Answer answer);
+  void add(AgentPool::Answer answer);
   // Takes every host with its routes, and the gaps that no agent knows of. A sample of a job that has gone is dropped.
   void end_sample(std::vector<Host> hosts, std::vector<Gap> gaps);
   void drop_sample(std::size_t index);

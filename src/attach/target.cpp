@@ -3,14 +3,14 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "agent/command_lines.h"
-#include "agent/selection.h"
 #include "attach/schedulers/scheduler.h"
 #include "base/child_process.h"
 #include "base/text.h"
 #include "base/within.h"
+#include "discovery/selection.h"
 #include "model/host_list.h"
 #include "model/secrets.h"
+#include "runtimes/command_lines.h"
 
 namespace wireup {
 namespace {
@@ -26,8 +26,8 @@ Target target_of_launcher(const LauncherPlace& place, Account owner) {
 
 Result<Target> find_local_launcher(Pid pid) {
   const auto owner = owner_of(pid);
-  const ResidentPtr process =
-      owner ? within(Deadline::after(kLocalPatience), [=] { return read_resident(pid, *owner); }).value_or(nullptr)
+  const LocalProcessPtr process =
+      owner ? within(Deadline::after(kLocalPatience), [=] { return read_local_process(pid, *owner); }).value_or(nullptr)
             : nullptr;
   if (!owner || (process && process->stat.state == 'Z')) {
     return Error{fmt::format("no process {} runs on this host; `wireup-trace list` shows what can be attached to", pid),
@@ -61,7 +61,7 @@ Result<Target> without_scheduler(const Scheduler& scheduler, std::string_view id
 }
 
 // A launcher inside a scheduler's job that is listed already is no second job.
-bool is_listed(const Resident& launcher, const std::vector<Listing>& jobs) {
+bool is_listed(const LocalProcess& launcher, const std::vector<Listing>& jobs) {
   const auto has_job_of = [&](const Scheduler& scheduler) {
     return std::ranges::count(jobs, scheduler.name, &Listing::scheduler) > 0;
   };
@@ -72,12 +72,12 @@ bool is_listed(const Resident& launcher, const std::vector<Listing>& jobs) {
   });
 }
 
-Listing listing_of(const Resident& launcher, const Census& census) {
+Listing listing_of(const LocalProcess& launcher, const ProcessTable& table) {
   Listing listing{.id = fmt::format("{}", launcher.pid),
                   .state = "running",
                   .name = shell_join(without_secrets(launcher.command)),
                   .age = unix_time() - proc::unix_time_of(launcher.stat.start_ticks)};
-  for (const ResidentPtr& child : census.children_of(launcher.pid)) {
+  for (const LocalProcessPtr& child : table.children_of(launcher.pid)) {
     const auto host = child->known.part == Part::remote_shell ? remote_shell_target(child->command) : own_host_name();
     if (host && child->stat.state != 'Z' && std::ranges::find(listing.hosts, *host) == listing.hosts.end())
       listing.hosts.push_back(*host);
@@ -105,9 +105,9 @@ Result<> check_owner(std::string_view what, std::uint32_t owner, std::string_vie
 
 Listings list_jobs(Deadline deadline) {
   Listings listings;
-  const auto taken = Census::take(::geteuid(), deadline);
+  const auto taken = ProcessTable::take(::geteuid(), deadline);
   if (!taken) listings.gaps.push_back({GapKind::process_unreadable, "", taken.error().message});
-  const Census census = taken ? *taken : Census{};
+  const ProcessTable table = taken ? *taken : ProcessTable{};
   for (const Scheduler* scheduler : kSchedulers) {
     if (!is_on_path(scheduler->program)) continue;
     const auto jobs = scheduler->list(deadline);
@@ -115,8 +115,8 @@ Listings list_jobs(Deadline deadline) {
     if (!jobs && jobs.error().code != ENOENT)
       listings.gaps.push_back({GapKind::scheduler_silent, "", jobs.error().message});
   }
-  for (const ResidentPtr& launcher : outermost_launchers(census)) {
-    if (!is_listed(*launcher, listings.jobs)) listings.jobs.push_back(listing_of(*launcher, census));
+  for (const LocalProcessPtr& launcher : outermost_launchers(table)) {
+    if (!is_listed(*launcher, listings.jobs)) listings.jobs.push_back(listing_of(*launcher, table));
   }
   std::ranges::stable_partition(listings.jobs, [](const Listing& job) { return job.state == "running"; });
   return listings;

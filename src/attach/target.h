@@ -3,8 +3,8 @@
 
 #include <set>
 
-#include "agent/protocol.h"
 #include "base/result.h"
+#include "protocol/messages.h"
 
 namespace wireup {
 

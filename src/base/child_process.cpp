@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -203,6 +204,14 @@ Result<CommandOutput> run_command(const Command& command, Deadline deadline) {
   if (!status) return Error{fmt::format("{} did not answer in time", command.arguments[0]), ETIMEDOUT};
   result.status = *status;
   return result;
+}
+
+std::size_t raise_descriptor_limit() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_max;
 }
 
 bool is_on_path(std::string_view program) { return find_on_path(program).has_value(); }

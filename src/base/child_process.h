@@ -65,6 +65,9 @@ struct CommandOutput {
 // Fails with ENOENT if there is no such program, and with ETIMEDOUT at the deadline.
 Result<CommandOutput> run_command(const Command& command, Deadline deadline);
 
+// To the hard limit, which it returns.
+std::size_t raise_descriptor_limit();
+
 bool is_on_path(std::string_view program);
 // The variable's value in our own environment, or "".
 std::string own_variable(const char* name);

@@ -39,7 +39,7 @@ void try_links_if_wanted(Attachment& attachment, const Options& options, const P
   if (const Analysis job{capture}; !wants_link_trials(job, diagnose(job).verdict)) return;
   progress.show("trying connections between the hosts");
   const std::vector<Gap> gaps = capture.gaps;  // Trials that nobody asked for leave none.
-  run_link_trials(attachment.fleet(), capture, options.attach.timeout);
+  run_link_trials(attachment.agents(), capture, options.attach.timeout);
   capture.gaps = gaps;
 }
 

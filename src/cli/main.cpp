@@ -6,11 +6,11 @@
 #include <cstdio>
 #include <iostream>
 
-#include "agent/protocol.h"
 #include "agent/serve.h"
 #include "attach/transports/as_owner.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "protocol/messages.h"
 
 namespace wireup::cli {
 

@@ -73,7 +73,7 @@ Capture survey(Target target, const Options& options) {
     return gap.kind != GapKind::host_unreachable && gap.kind != GapKind::scheduler_silent &&
            gap.kind != GapKind::probe_failed;
   });
-  if (options.connect) run_link_trials(attachment.fleet(), capture, options.attach.timeout);
+  if (options.connect) run_link_trials(attachment.agents(), capture, options.attach.timeout);
   return std::move(capture);
 }
 

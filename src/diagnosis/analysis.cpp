@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "model/libraries.h"
+#include "runtimes/libraries.h"
 
 namespace wireup {
 namespace {

@@ -38,12 +38,12 @@ Candidates ranked_candidates(const Analysis& job) {
   Candidates found;
   for (const Rule rule : rules::kAll) rule(job, found);
   for (Candidate& candidate : found) {
-    if (is_beside_the_stall(job, candidate)) candidate.bearing = Bearing::hazard;
+    if (is_beside_the_stall(job, candidate)) candidate.explains = Explains::nothing;
   }
   std::ranges::stable_sort(found, std::greater{}, [](const Candidate& candidate) {
     // A guess at a deep cause does not displace an effect that is proved.
-    const bool is_guess = candidate.finding.confidence == Confidence::low && candidate.bearing > Bearing::symptom;
-    return std::tuple{is_guess ? Bearing::effect : candidate.bearing, candidate.finding.confidence};
+    const bool is_guess = candidate.finding.confidence == Confidence::low && candidate.explains > Explains::where;
+    return std::tuple{is_guess ? Explains::who : candidate.explains, candidate.finding.confidence};
   });
   return found;
 }
@@ -55,7 +55,7 @@ bool some_rank_is_before_init(const Analysis& job) {
 
 State state_of(const Analysis& job, bool has_started, const Candidate* best) {
   const Capture& capture = job.capture();
-  const bool is_explained = best != nullptr && best->bearing > Bearing::symptom;
+  const bool is_explained = best != nullptr && best->explains > Explains::where;
   const bool is_fatal = best != nullptr && best->fatal;
   if (has_started && best == nullptr) return State::started;
   if (capture.job.exit_status) return is_explained || capture.job.exit_status != 0 ? State::failed : State::unknown;
@@ -146,7 +146,7 @@ bool adds_nothing(const Candidate& candidate, const std::vector<Finding>& kept, 
   const auto says_it = [&](const Finding& earlier) {
     // "This is no start-up hang" would contradict a failed first connection.
     const bool says_it_started = !finding.cause && finding.phase == Phase::running;
-    if (candidate.bearing == Bearing::symptom || says_it_started)
+    if (candidate.explains == Explains::where || says_it_started)
       return earlier.role == FindingRole::cause ||
              (!says_it_started && finding.world && earlier.world == finding.world && earlier.cause);
     const bool same_hosts = std::ranges::all_of(finding.hosts, [&](const std::string& host) {
@@ -154,7 +154,7 @@ bool adds_nothing(const Candidate& candidate, const std::vector<Finding>& kept, 
     });
     const bool same_ranks = earlier.ranks.empty() || (finding.ranks - earlier.ranks).empty();
     const bool is_its_effect =
-        candidate.bearing == Bearing::effect && earlier.role == FindingRole::cause &&
+        candidate.explains == Explains::who && earlier.role == FindingRole::cause &&
         (finding.cause == Cause::undetermined || (finding.cause == Cause::rank_not_in_init && !earlier.ranks.empty()));
     return finding.cause && (earlier.cause == finding.cause || is_its_effect) && same_hosts && same_ranks;
   };
@@ -227,7 +227,7 @@ Verdict draw_verdict(const Analysis& job) {
   Candidates candidates = ranked_candidates(job);
   locate_last_words(candidates);
   const Candidate* best =
-      !candidates.empty() && candidates.front().bearing != Bearing::hazard ? &candidates.front() : nullptr;
+      !candidates.empty() && candidates.front().explains != Explains::nothing ? &candidates.front() : nullptr;
 
   Verdict verdict{.state = state_of(job, has_started, best), .phase = earliest_phase(job)};
   verdict.summary = summary_without_cause(job, verdict.state);
@@ -247,9 +247,9 @@ Verdict draw_verdict(const Analysis& job) {
   for (Candidate& candidate : candidates) {
     Finding& finding = candidate.finding;
     // A job that is only slow is not accused: who is last now may not be in a moment.
-    const bool is_premature = verdict.state == State::starting && candidate.bearing != Bearing::hazard &&
-                              candidate.bearing <= Bearing::effect;
-    if (adds_nothing(candidate, verdict.findings, by_world) || (is_premature && candidate.bearing == Bearing::symptom))
+    const bool is_premature = verdict.state == State::starting && candidate.explains != Explains::nothing &&
+                              candidate.explains <= Explains::who;
+    if (adds_nothing(candidate, verdict.findings, by_world) || (is_premature && candidate.explains == Explains::where))
       continue;
     if (is_premature) finding.cause.reset();
     if (finding.cause && finding.help.empty()) finding.help = catalogue_help(job, finding);

@@ -27,18 +27,18 @@ Candidate fold(const Analysis& job, const std::vector<const Hazard*>& alike) {
   }
   std::ranges::sort(finding.hosts, host_order);
   finding.summary = fmt::format("{} on {}", first.fact, fold_host_list(finding.hosts, 40));
-  const bool is_harmless = !first.proof && std::ranges::none_of(alike, &Hazard::stops_jobs);
+  const bool is_harmless = !first.tie && std::ranges::none_of(alike, &Hazard::stops_jobs);
   if (is_harmless && job.capture().source == Source::probe) finding.cause.reset();
-  if (!first.proof) return {.finding = std::move(finding), .bearing = Bearing::hazard};
+  if (!first.tie) return {.finding = std::move(finding), .explains = Explains::nothing};
 
-  const Proof& proof = *(*std::ranges::max_element(alike, {}, [](const Hazard* hazard) {
-                          return std::pair{hazard->proof->bearing, hazard->proof->confidence};
-                        }))->proof;
-  finding.phase = proof.phase;
-  finding.confidence = proof.confidence;
-  finding.evidence.push_back(proof.evidence);
+  const Tie& tie = *(*std::ranges::max_element(alike, {}, [](const Hazard* hazard) {
+                      return std::pair{hazard->tie->explains, hazard->tie->confidence};
+                    }))->tie;
+  finding.phase = tie.phase;
+  finding.confidence = tie.confidence;
+  finding.evidence.push_back(tie.evidence);
   add_waiters(job, finding);
-  return {std::move(finding), proof.bearing, proof.fatal, proof.holds_after_init};
+  return {std::move(finding), tie.explains, tie.fatal, tie.holds_after_init};
 }
 
 bool died_in_start_up(const Analysis& job, const Process& rank) {
@@ -76,7 +76,7 @@ void propose(const Analysis& job, const Hazards& hazards, Candidates& found) {
   // Facts that name a host can be as many as the hosts, and nobody reads more than a screen of them.
   constexpr std::size_t kMostFacts = 16;
   std::map<std::pair<bool, std::string_view>, std::vector<const Hazard*>> by_fact;
-  for (const Hazard& hazard : hazards) by_fact[{!hazard.proof, hazard.fact}].push_back(&hazard);
+  for (const Hazard& hazard : hazards) by_fact[{!hazard.tie, hazard.fact}].push_back(&hazard);
   std::map<std::optional<Cause>, std::size_t> counts;
   std::map<std::optional<Cause>, std::size_t> firsts;  // among the candidates
   for (const auto& [fact, alike] : by_fact) {
@@ -92,7 +92,7 @@ void propose(const Analysis& job, const Hazards& hazards, Candidates& found) {
   }
 }
 
-std::string_view Ballot::usual() const {
+std::string_view HostTally::usual() const {
   std::string_view usual;
   std::size_t most = 0;
   for (const auto& [value, hosts] : hosts_) {
@@ -102,7 +102,7 @@ std::string_view Ballot::usual() const {
   return usual;
 }
 
-std::vector<std::pair<std::string_view, const HostView*>> Ballot::odd_ones() const {
+std::vector<std::pair<std::string_view, const HostView*>> HostTally::odd_ones() const {
   std::vector<std::pair<std::string_view, const HostView*>> odd;
   const std::string_view common = usual();
   for (const auto& [value, hosts] : hosts_) {
@@ -151,23 +151,23 @@ bool lacks_proxy(const Analysis& job, const HostView& host) {
          !is_left_out_of_steps(job.capture().job, host.name);
 }
 
-std::optional<Proof> by_lost_ranks(const Analysis& job, const HostView& host, Phase phase, Confidence confidence) {
-  Proof proof{.phase = phase, .confidence = confidence};
+std::optional<Tie> by_lost_ranks(const Analysis& job, const HostView& host, Phase phase, Confidence confidence) {
+  Tie tie{.phase = phase, .confidence = confidence};
   const auto dead = std::ranges::find_if(host.ranks, [&](const Process* rank) { return died_in_start_up(job, *rank); });
   if (dead != host.ranks.end()) {
-    proof.evidence = name_process(job, **dead) + " died during start-up";
-    proof.fatal = std::ranges::all_of(job.worlds(), [](const WorldView& world) { return world.present.empty(); });
+    tie.evidence = name_process(job, **dead) + " died during start-up";
+    tie.fatal = std::ranges::all_of(job.worlds(), [](const WorldView& world) { return world.present.empty(); });
   } else if (lacks_ranks(job, host)) {
-    proof.evidence = fmt::format("ranks that belong on {} are gone", host.name);
+    tie.evidence = fmt::format("ranks that belong on {} are gone", host.name);
   } else {
     return std::nullopt;
   }
   // A neighbour has got on with the same hazard, so the rank may have left for reasons of its own.
-  if (!ranks_in(job, host, {Phase::barrier}).empty()) proof.confidence = std::min(confidence, Confidence::medium);
-  return proof;
+  if (!ranks_in(job, host, {Phase::barrier}).empty()) tie.confidence = std::min(confidence, Confidence::medium);
+  return tie;
 }
 
-std::optional<Proof> by_first_collective(const Analysis& job) {
+std::optional<Tie> by_first_collective(const Analysis& job) {
   constexpr std::uint64_t kSetUpBytes = 32 << 10;
   for (const WorldView& world : job.worlds()) {
     if (world.processes.empty() || !world.unseen.empty()) continue;
@@ -184,11 +184,11 @@ std::optional<Proof> by_first_collective(const Analysis& job) {
              std::ranges::any_of(job.capture().stack_of(*rank), is_hierarchical);
     };
     if (!std::ranges::all_of(world.processes, is_in_it) || !has_talked) continue;
-    return Proof{.phase = Phase::connect,
-                 .evidence = fmt::format("{}: in {}, inside mca_coll_han, having sent next to nothing",
-                                         world.present.describe(), call),
-                 .bearing = Bearing::cause,
-                 .holds_after_init = true};
+    return Tie{.phase = Phase::connect,
+               .evidence = fmt::format("{}: in {}, inside mca_coll_han, having sent next to nothing",
+                                       world.present.describe(), call),
+               .explains = Explains::why,
+               .holds_after_init = true};
   }
   return std::nullopt;
 }

@@ -9,11 +9,11 @@
 namespace wireup {
 
 // What ties a hazard to the stall.
-struct Proof {
+struct Tie {
   Phase phase = Phase::launch;
   std::string evidence;
   Confidence confidence = Confidence::medium;
-  Bearing bearing = Bearing::root;  // `effect` lets a late or stopped rank win over it.
+  Explains explains = Explains::deeper_why;  // `who` lets a late or stopped rank win over it.
   bool fatal = false;
   bool holds_after_init = false;
 };
@@ -23,8 +23,8 @@ struct Hazard {
   const HostView* host = nullptr;
   std::string fact;    // A clause that "on HOST" can follow. It has no figures of the host's own, so like ones fold.
   std::string detail;  // those figures
-  std::optional<Proof> proof;
-  bool stops_jobs = true;  // If most jobs would run in spite of it, `probe` gives it no cause without a proof.
+  std::optional<Tie> tie;
+  bool stops_jobs = true;  // If most jobs would run in spite of it, `probe` gives it no cause without a tie.
 };
 using Hazards = std::vector<Hazard>;
 
@@ -32,7 +32,7 @@ using Hazards = std::vector<Hazard>;
 void propose(const Analysis& job, const Hazards& hazards, Candidates& found);
 
 // Finds the hosts that differ from the rest in something that should be alike.
-class Ballot {
+class HostTally {
  public:
   void add(const std::string& value, const HostView& host) { hosts_[value].push_back(&host); }
   // The value of more hosts than any other; "" if there is a tie.
@@ -54,13 +54,13 @@ bool starts_no_steps(const Analysis& job, const HostView& host);
 // Whether the launcher waits for the host's proxy, and there is none.
 bool lacks_proxy(const Analysis& job, const HostView& host);
 
-// A proof that blames `phase` if ranks of the host died inside start-up, or have vanished while others wait for them.
+// A tie that blames `phase` if ranks of the host died inside start-up, or have vanished while others wait for them.
 // Ranks that the launcher ended, or that left with status 0, do not count.
-std::optional<Proof> by_lost_ranks(const Analysis& job, const HostView& host, Phase phase, Confidence confidence);
+std::optional<Tie> by_lost_ranks(const Analysis& job, const HostView& host, Phase phase, Confidence confidence);
 
-// A proof if every rank sits in one hierarchical collective of Open MPI, which rests on who shares a host, and they
+// A tie if every rank sits in one hierarchical collective of Open MPI, which rests on who shares a host, and they
 // have sent each other too little for it to be a later one. A deadlock of the program can look the same.
-std::optional<Proof> by_first_collective(const Analysis& job);
+std::optional<Tie> by_first_collective(const Analysis& job);
 
 // Whether start-up has stood still for long enough that a step which every job takes is worth a word.
 bool is_quiet(const Analysis& job);

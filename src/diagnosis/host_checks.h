@@ -22,8 +22,6 @@ std::string machine_of(const Host& host);
 bool carries_traffic(const Interface& interface);
 bool gives_only_loopback(const NameLookup& lookup);
 
-// Lists of CPUs have the form of lists of ranks.
-using CpuSet = RankSet;
 // Empty for what is no list of numbers and ranges.
 CpuSet parse_cpus(std::string_view list);
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "model/subnet.h"
+#include "model/addresses.h"
 
 namespace wireup {
 namespace {

@@ -114,8 +114,6 @@ const Socket* unanswered_connect(const Process& process) {
   return longest;
 }
 
-bool is_loopback(std::string_view address) { return address.starts_with("127.") || address == "::1"; }
-
 std::optional<Phase> phase_of_operation(Operation operation) {
   switch (operation) {
     case Operation::init: return Phase::pmi_init;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "diagnosis/stack_reading.h"
+#include "model/addresses.h"
 #include "model/capture.h"
 
 namespace wireup {
@@ -37,7 +38,6 @@ Position position_of_rank(const RankEvidence& rank);
 
 // A connection to another host that is being opened and has had no answer.
 const Socket* unanswered_connect(const Process& process);
-bool is_loopback(std::string_view address);
 std::optional<Phase> phase_of_operation(Operation operation);
 
 }  // namespace wireup

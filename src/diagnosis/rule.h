@@ -6,18 +6,18 @@
 
 namespace wireup {
 
-// How much a finding has to do with the stall.
-enum class Bearing : std::uint8_t {
-  hazard,   // True, and explains nothing here: only ever a note.
-  symptom,  // Says where start-up stands, and not why: `undetermined`.
-  effect,   // Explains the wait, and may have a deeper cause: a rank that is gone, late or stopped.
-  cause,    // Explains the stall.
-  root,     // Explains what another cause would: the full /dev/shm behind the dead rank.
+// How much of the stall a finding explains. Of those that the waits lead to, the one that explains most is the cause.
+enum class Explains : std::uint8_t {
+  nothing,     // It is true, and only ever a note.
+  where,       // Where start-up stands: `undetermined`.
+  who,         // Whom the others wait for: a rank that is gone or late.
+  why,         // What holds that one up.
+  deeper_why,  // What lies behind another cause: the full /dev/shm behind the dead rank.
 };
 
 struct Candidate {
   Finding finding;  // The ranking sets its role, and adds the catalogue's fixes if it has no help.
-  Bearing bearing = Bearing::cause;
+  Explains explains = Explains::why;
   bool fatal = false;  // The job met an error that it cannot go on from.
   // Whether it stands although every rank has left MPI_Init, as a failed first connection does. Otherwise it is
   // only a note on a job that started.

@@ -2,27 +2,12 @@
 // so that a program's own function cannot pass for one of theirs.
 #pragma once
 
-#include "model/process.h"
-#include "model/verdict.h"
+#include "runtimes/functions.h"
 
 namespace wireup {
 
-// The kind of MPI or PMI call at the bottom of the stack. A `join` makes one communicator of two groups.
-enum class Call : std::uint8_t { none, start_up, spawn, join, finalize, other };
-
-// Work that has a cause of its own, in whichever phase it happens.
-enum class Activity : std::uint8_t {
-  none,
-  resolving_name,
-  probing_x11,
-  probing_gpu,
-  probing_cpu,
-  loading,
-  awaiting_step
-};
-
 struct StackReading {
-  Call call = Call::none;
+  Call call = Call::none;      // the outermost
   std::string call_name;       // "MPI_Allreduce"
   std::optional<Phase> phase;  // by the innermost frame that tells one
   std::string phase_frame;     // that frame's name

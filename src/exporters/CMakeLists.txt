@@ -1,4 +1,4 @@
-wireup_library(exporters USES report)
+wireup_library(exporters USES diagnosis report)
 
 # The web page's sources become strings in the program, so that it stays one file.
 foreach(part page.html page.css elements.js lanes.js timeline.js messages.js sections.js)

@@ -1,2 +1,2 @@
-wireup_library(model USES base LINKS nlohmann_json::nlohmann_json)
+wireup_library(model LINKS nlohmann_json::nlohmann_json)
 target_compile_definitions(wireup_model PUBLIC WIREUP_VERSION="${PROJECT_VERSION}")

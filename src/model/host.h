@@ -54,6 +54,20 @@ struct NameLookup {
 // How far a trial connection between two agents got. `large_lost`: a short message came back and a long one did not.
 WIREUP_ENUM(LinkOutcome, failed, passed, refused, unreachable, timed_out, wrong_peer, large_lost)
 
+// Where an agent listens for trials.
+struct LinkOffer {
+  std::uint16_t port = 0;
+  std::string token;
+  WIREUP_FIELDS(port, token)
+};
+
+struct LinkPeer {
+  std::string name;
+  std::vector<std::string> addresses;  // "192.0.2.10/24"
+  LinkOffer offer;
+  WIREUP_FIELDS(name, addresses, offer)
+};
+
 struct LinkTrial {
   std::string peer;  // the host that was called
   std::string address;

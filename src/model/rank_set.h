@@ -77,4 +77,7 @@ class RankSet {
   std::vector<Range> ranges_;  // ascending, and neither overlapping nor adjacent
 };
 
+// Lists of CPUs have the form of lists of ranks.
+using CpuSet = RankSet;
+
 }  // namespace wireup

@@ -1,1 +1,1 @@
-wireup_library(probes USES model LINKS PkgConfig::hwloc PkgConfig::elfutils ZLIB::ZLIB)
+wireup_library(probes LINKS PkgConfig::hwloc PkgConfig::elfutils ZLIB::ZLIB)

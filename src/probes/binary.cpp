@@ -12,25 +12,13 @@
 
 #include "base/file_descriptor.h"
 #include "base/text.h"
+#include "runtimes/libraries.h"
 
 namespace wireup {
 namespace {
 
 constexpr std::size_t kLargestSection = std::size_t{32} << 20;
 constexpr std::string_view kNul{"\0", 1};
-
-struct Marker {
-  std::string_view text;
-  MpiFamily family;
-};
-
-// Constants that tell MPICH's descendants from it, and that stripping leaves.
-constexpr Marker kMarkers[] = {
-    {"Intel(R) MPI Library", MpiFamily::intel_mpi},
-    {"CRAY MPICH", MpiFamily::cray_mpich},
-    {"MVAPICH Version", MpiFamily::mvapich},
-    {"MVAPICH2 Version", MpiFamily::mvapich},
-};
 
 struct Constants {
   std::string_view bytes;
@@ -71,12 +59,13 @@ Constants read_constants(Elf* elf) {
 // Every program that calls MPI_Init has a topic of Open MPI's help files, or a key of MPICH's table of errors. Open MPI
 // is tried first, since its ROMIO brings some of MPICH's keys along.
 MpiFamily family_of(const Constants& constants) {
-  const auto is_held = [&](const Marker& row) { return constants.hold(row.text); };
-  if (std::ranges::all_of(kMarkers, is_held)) return MpiFamily::unknown;  // Only we ourselves hold them all.
+  const auto is_held = [&](const Banner& row) { return constants.hold(row.text); };
+  const std::vector<Banner> banners = known_banners();
+  if (std::ranges::all_of(banners, is_held)) return MpiFamily::unknown;  // Only we ourselves hold them all.
   if (constants.hold("mpi_init:startup:internal-failure")) return MpiFamily::open_mpi;
   if (!constants.hold("**inittwice")) return MpiFamily::unknown;
-  const auto* const marker = std::ranges::find_if(kMarkers, is_held);
-  return marker != std::end(kMarkers) ? marker->family : MpiFamily::mpich;
+  const auto banner = std::ranges::find_if(banners, is_held);
+  return banner != banners.end() ? banner->family : MpiFamily::mpich;
 }
 
 bool is_version(std::string_view text) {

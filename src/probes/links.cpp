@@ -11,7 +11,7 @@
 
 #include "base/text.h"
 #include "base/within.h"
-#include "model/subnet.h"
+#include "model/addresses.h"
 
 namespace wireup {
 namespace {

@@ -15,19 +15,6 @@
 
 namespace wireup {
 
-struct LinkOffer {
-  std::uint16_t port = 0;
-  std::string token;
-  WIREUP_FIELDS(port, token)
-};
-
-struct LinkPeer {
-  std::string name;
-  std::vector<std::string> addresses;  // "192.0.2.10/24"
-  LinkOffer offer;
-  WIREUP_FIELDS(name, addresses, offer)
-};
-
 struct LinkTarget {
   std::string peer;
   std::string address;  // IPv4, in numbers

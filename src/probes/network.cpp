@@ -18,7 +18,7 @@
 #include "base/file_descriptor.h"
 #include "base/proc.h"
 #include "base/text.h"
-#include "model/subnet.h"
+#include "model/addresses.h"
 #include "probes/routing.h"
 
 namespace wireup {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/proc.h"
-#include "model/libraries.h"
 #include "probes/binary.h"
+#include "runtimes/libraries.h"
 
 namespace wireup {
 

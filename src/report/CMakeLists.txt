@@ -1,1 +1,1 @@
-wireup_library(report USES diagnosis)
+wireup_library(report USES diagnosis record_format)

@@ -205,11 +205,11 @@ std::vector<HostFact> limit_facts(const std::map<std::string, std::uint64_t>& li
 HostFacts::HostFacts(const Capture& capture) : capture_{capture} {
   std::set<const Program*> programs;
   for (const Process& process : capture.processes) {
-    Residents& residents = residents_[process.host];
-    residents.launcher |= process.role == Role::launcher;
-    residents.proxy |= process.role == Role::proxy;
+    HostProcesses& processes = processes_[process.host];
+    processes.launcher |= process.role == Role::launcher;
+    processes.proxy |= process.role == Role::proxy;
     if (process.role != Role::rank) continue;
-    residents.ranks.push_back(&process);
+    processes.ranks.push_back(&process);
     programs.insert(&capture.program_of(process));
   }
   std::set<std::string_view> names;
@@ -220,13 +220,13 @@ HostFacts::HostFacts(const Capture& capture) : capture_{capture} {
 }
 
 bool HostFacts::only_launches(const Host& host) const {
-  const auto found = residents_.find(host.name);
-  return found != residents_.end() && found->second.launcher && !found->second.proxy && found->second.ranks.empty();
+  const auto found = processes_.find(host.name);
+  return found != processes_.end() && found->second.launcher && !found->second.proxy && found->second.ranks.empty();
 }
 
 std::vector<HostFact> HostFacts::of(const Host& host) const {
   std::span<const Process* const> ranks;
-  if (const auto found = residents_.find(host.name); found != residents_.end()) ranks = found->second.ranks;
+  if (const auto found = processes_.find(host.name); found != processes_.end()) ranks = found->second.ranks;
   std::set<const Program*> programs;
   for (const Process* rank : ranks) programs.insert(&capture_.program_of(*rank));
 

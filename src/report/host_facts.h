@@ -33,14 +33,14 @@ class HostFacts {
   bool only_launches(const Host& host) const;
 
  private:
-  struct Residents {
+  struct HostProcesses {
     std::vector<const Process*> ranks;
     bool launcher = false;
     bool proxy = false;
   };
 
   const Capture& capture_;
-  std::map<std::string_view, Residents> residents_;
+  std::map<std::string_view, HostProcesses> processes_;
   std::vector<std::string> variables_;  // that any rank has set
 };
 

@@ -5,10 +5,10 @@
 
 #include "base/text.h"
 #include "model/host_list.h"
-#include "model/libraries.h"
 #include "model/secrets.h"
 #include "model/texts.h"
 #include "model/walk.h"
+#include "runtimes/libraries.h"
 
 namespace wireup {
 namespace {

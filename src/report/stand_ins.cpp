@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "model/host_list.h"
-#include "model/libraries.h"
+#include "runtimes/libraries.h"
 
 namespace wireup {
 namespace {

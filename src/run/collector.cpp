@@ -7,11 +7,11 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
 
+#include "base/child_process.h"
 #include "base/text.h"
 
 namespace wireup {
@@ -72,11 +72,8 @@ std::vector<std::string> own_addresses() {
 
 // Half of a small limit, or all but 1024 of a large one, which agents may need.
 std::size_t descriptors_for_ranks() {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-  return limit.rlim_max - std::min<rlim_t>(limit.rlim_max / 2, 1024);
+  const std::size_t limit = raise_descriptor_limit();
+  return limit - std::min<std::size_t>(limit / 2, 1024);
 }
 
 // Alike for a rank and all that it starts.

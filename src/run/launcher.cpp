@@ -10,8 +10,8 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "agent/selection.h"
 #include "base/file_descriptor.h"
+#include "discovery/selection.h"
 
 namespace wireup {
 namespace {
@@ -107,11 +107,11 @@ std::optional<Exit> Launcher::wait(Deadline deadline) {
 Seconds Launcher::interrupted_at() { return last_interruption; }
 
 std::optional<Seconds> Launcher::latest_launch(Deadline deadline) const {
-  const Census census = Census::take(::geteuid(), deadline).value_or({});
+  const ProcessTable table = ProcessTable::take(::geteuid(), deadline).value_or({});
   std::optional<Seconds> latest;
-  for (const ResidentPtr& launcher : outermost_launchers(census)) {
-    ResidentPtr ancestor = launcher;
-    while (ancestor && ancestor->pid != pid_) ancestor = census.parent_of(*ancestor);
+  for (const LocalProcessPtr& launcher : outermost_launchers(table)) {
+    LocalProcessPtr ancestor = launcher;
+    while (ancestor && ancestor->pid != pid_) ancestor = table.parent_of(*ancestor);
     if (ancestor) latest = std::max(latest.value_or(0), proc::unix_time_of(launcher->stat.start_ticks + 1));
   }
   return latest;

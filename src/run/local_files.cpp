@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "base/within.h"
-#include "model/libraries.h"
+#include "runtimes/libraries.h"
 
 namespace wireup {
 namespace {

@@ -6,8 +6,8 @@
 #include <set>
 #include <tuple>
 
-#include "agent/launchers.h"
 #include "base/text.h"
+#include "runtimes/launchers.h"
 
 namespace wireup {
 namespace {

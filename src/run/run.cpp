@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "agent/command_lines.h"
-#include "agent/launchers.h"
 #include "attach/attachment.h"
 #include "base/child_process.h"
 #include "base/files.h"
@@ -19,6 +17,8 @@
 #include "run/output_relay.h"
 #include "run/preload.h"
 #include "run/start_up.h"
+#include "runtimes/command_lines.h"
+#include "runtimes/launchers.h"
 
 namespace wireup {
 namespace {

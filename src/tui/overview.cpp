@@ -82,11 +82,11 @@ void write_phases(Page& page) {
         return now.roster.members[process].standing == standing;
       });
     };
-    page.line(line, who.empty() ? Page::Link{} : open);
+    page.line(line, who.empty() ? Page::OpenView{} : open);
   }
 }
 
-Page::Link link_to_hosts(const Snapshot& snapshot, const RankMap::Row& row) {
+Page::OpenView link_to_hosts(const Snapshot& snapshot, const RankMap::Row& row) {
   const std::string first = snapshot.map.hosts()[row.first_host].name;
   const std::string last = snapshot.map.hosts()[row.last_host].name;
   return [first, last, row_first = row.first_host, row_last = row.last_host](const Snapshot& shown) {
@@ -114,7 +114,7 @@ void write_map(Page& page) {
 
 void write_finding(Page& page, const Finding& finding, bool is_in_header) {
   const Headline headline = headline_of(finding);
-  const Page::Link link = [&finding](const Snapshot& shown) {
+  const Page::OpenView link = [&finding](const Snapshot& shown) {
     if (!finding.ranks.empty()) return ranks_view(shown, finding.world, finding.ranks);
     return finding.hosts.empty() ? nullptr : host_page(finding.hosts.front());
   };
@@ -130,7 +130,7 @@ void write_finding(Page& page, const Finding& finding, bool is_in_header) {
     const auto subject = words(evidence.subject);
     const auto ranks =
         subject.size() == 2 && subject[0].starts_with("rank") ? RankSet::parse(subject[1]) : std::nullopt;
-    const Page::Link own = [&finding, ranks](const Snapshot& shown) {
+    const Page::OpenView own = [&finding, ranks](const Snapshot& shown) {
       return ranks_view(shown, finding.world, *ranks);
     };
     page.text(line.add(" ").add(evidence.text), kSubjectWidth, ranks && finding.world ? own : link);

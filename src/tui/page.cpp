@@ -30,16 +30,16 @@ void Page::section(std::string_view name, const Line& remark, bool starts_folded
   rows_.push_back({.line = Line{name, Style::heading}.add("  ").add(remark)});
 }
 
-void Page::line(const Line& line, Link link) {
+void Page::line(const Line& line, OpenView link) {
   tree_.add(section_ ? tree_[*section_].id + tree_.size() - *section_ : tree_.size(), section_);
   rows_.push_back({Line{}.pad(kMargin).add(line), std::move(link)});
 }
 
-void Page::text(const Line& line, int hanging_indent, const Link& link) {
+void Page::text(const Line& line, int hanging_indent, const OpenView& link) {
   for (const Line& part : line.wrapped(text_width(), hanging_indent)) this->line(part, link);
 }
 
-void Page::field(std::string_view name, std::string_view value, Style style, const Link& link) {
+void Page::field(std::string_view name, std::string_view value, Style style, const OpenView& link) {
   if (value.empty()) return;
   text(Line{name, Style::faint}.pad(kNameWidth - 1).add(" ").add(value, style), kNameWidth, link);
 }

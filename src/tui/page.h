@@ -7,7 +7,7 @@ namespace wireup::tui {
 
 class Page : public View {
  public:
-  using Link = std::function<OwnedView(const Snapshot&)>;
+  using OpenView = std::function<OwnedView(const Snapshot&)>;
   using Writer = std::function<void(Page&)>;
 
   Page(std::string title, Writer writer) : title_{std::move(title)}, writer_{std::move(writer)} {}
@@ -20,16 +20,16 @@ class Page : public View {
   using View::size;
   using View::snapshot;
   void section(std::string_view name, const Line& remark = {}, bool starts_folded = false);
-  void line(const Line& line, Link link = {});  // cut at the edge
-  void text(const Line& line, int hanging_indent = 0, const Link& link = {});
+  void line(const Line& line, OpenView link = {});  // cut at the edge
+  void text(const Line& line, int hanging_indent = 0, const OpenView& link = {});
   // "name   value", or nothing if the value is empty.
-  void field(std::string_view name, std::string_view value, Style style = Style::plain, const Link& link = {});
+  void field(std::string_view name, std::string_view value, Style style = Style::plain, const OpenView& link = {});
   int text_width() const;
 
  private:
   struct Row {
     Line line;
-    Link link;
+    OpenView link;
   };
 
   void list(const Query& filter) override;

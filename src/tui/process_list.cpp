@@ -77,7 +77,7 @@ class ProcessList : public View {
   // A launcher or proxy that has done its part only serves the ranks, and has no phase of its own.
   Standing own_standing(const ProcessTree::Row& entry) const {
     if (!entry.process) return Standing::unknown;
-    const Member& member = snapshot().roster.members[*entry.process];
+    const RosterEntry& member = snapshot().roster.members[*entry.process];
     const bool only_serves =
         member.role != Role::rank && member.standing > standing_of(Phase::exec) && member.standing < Standing::unknown;
     return only_serves ? Standing::unknown : member.standing;
@@ -123,7 +123,7 @@ OwnedView ranks_view(const Snapshot& snapshot, std::optional<WorldId> world, con
     if (only != nullptr) return process_page(snapshot, index_of(snapshot.capture, *only));
   }
   return process_list(ranks.describe(3), [world, ranks](const Snapshot& now, ProcessIndex index) {
-    const Member& member = now.roster.members[index];
+    const RosterEntry& member = now.roster.members[index];
     return member.role == Role::rank && member.rank && ranks.contains(*member.rank) &&
            now.capture.processes[index].world == world;
   });

@@ -176,7 +176,7 @@ class ProcessWriter {
   const Analysis& job_;
   const Capture& capture_;
   const Process& process_;
-  const Member& member_;
+  const RosterEntry& member_;
 };
 
 }  // namespace
@@ -184,8 +184,8 @@ class ProcessWriter {
 OwnedView process_page(const Snapshot& snapshot, ProcessIndex process) {
   const RowId id = snapshot.roster.members[process].id;
   return page(short_name(snapshot.capture, snapshot.capture.processes[process]), [id](Page& page) {
-    const std::vector<Member>& members = page.snapshot().roster.members;
-    const auto found = std::ranges::find(members, id, &Member::id);
+    const std::vector<RosterEntry>& members = page.snapshot().roster.members;
+    const auto found = std::ranges::find(members, id, &RosterEntry::id);
     if (found == members.end()) return page.text(Line{"This process is no longer part of the job.", Style::faint});
     ProcessWriter{page, static_cast<ProcessIndex>(found - members.begin())}.write();
   });

@@ -84,7 +84,7 @@ class Grower {
   }
 
   void tell_ancestors(ProcessIndex process) {
-    const Member& member = roster_.members[process];
+    const RosterEntry& member = roster_.members[process];
     const bool is_blamed = member.is_culprit || (member.host && roster_.blamed_hosts[*member.host]);
     const auto company = [&](Standing standing) { return roster_.counts[raw(standing)].of(Role::rank); };
     for (std::optional item = process; item; item = parents_[*item]) {

@@ -82,7 +82,7 @@ void Query::find_places(Term& term) const {
   }
   const std::vector<bool> named_hosts = term.hosts;
   for (ProcessIndex i = 0; i < capture.processes.size(); ++i) {
-    const Member& member = snapshot_->roster.members[i];
+    const RosterEntry& member = snapshot_->roster.members[i];
     const bool is_named =
         member.role == Role::rank &&
         ((term.numbers && member.rank && term.numbers->contains(*member.rank)) || standings[raw(member.standing)]);
@@ -100,7 +100,7 @@ void Query::find_places(Term& term) const {
 
 void Query::find_texts(Term& term) const {
   const Capture& capture = snapshot_->capture;
-  const std::vector<Member>& members = snapshot_->roster.members;
+  const std::vector<RosterEntry>& members = snapshot_->roster.members;
   if (term.numbers) {
     const std::optional<Pid> pid = parse_number<Pid>(term.text);
     for (ProcessIndex i = 0; pid && i < members.size(); ++i) {
@@ -119,7 +119,7 @@ void Query::find_texts(Term& term) const {
   std::bitset<kCountOf<Role>> roles;
   for (const Role role : {Role::launcher, Role::proxy, Role::rank}) roles[raw(role)] = has_word(wireup::name_of(role));
   for (ProcessIndex i = 0; i < members.size(); ++i) {
-    const Member& member = members[i];
+    const RosterEntry& member = members[i];
     if (standings[raw(member.standing)] || roles[raw(member.role)] || (member.stack && stacks[member.stack->index]) ||
         (member.program && programs[member.program->index]) || (member.wait && waits[member.wait->index])) {
       term.processes[i] = true;

@@ -18,7 +18,7 @@ RankMap::RankMap(const Analysis& job, const Roster& roster) {
     site.first_mark = marks_.size();
     site.marks = ranks.size() + unseen;
     for (const Process* rank : ranks) {
-      const Member& member = roster.members[index_of(job.capture(), *rank)];
+      const RosterEntry& member = roster.members[index_of(job.capture(), *rank)];
       marks_.push_back({member.standing, member.is_culprit});
     }
     marks_.insert(marks_.end(), unseen, {Standing::unseen, roster.counts[raw(Standing::unseen)].has_culprit});

@@ -41,7 +41,7 @@ void mark_culprits(const Analysis& job, const Finding& cause, Roster& roster) {
   }
 }
 
-void count(const Analysis& job, const Process& process, const Member& member, Headcount& here) {
+void count(const Analysis& job, const Process& process, const RosterEntry& member, Headcount& here) {
   // A launcher or proxy that has done its part only serves the ranks.
   const bool is_launching = process.role != Role::other && member.standing <= tui::standing_of(Phase::exec);
   if (process.role != Role::rank && !is_launching) return;
@@ -113,7 +113,7 @@ Roster take_roster(const Analysis& job, const Verdict& verdict) {
     if (finding.role == FindingRole::cause) mark_culprits(job, finding, roster);
   }
   for (const Process& process : capture.processes) {
-    const Member& member = roster.members[index_of(capture, process)];
+    const RosterEntry& member = roster.members[index_of(capture, process)];
     count(job, process, member, roster.counts[raw(member.standing)]);
   }
   count_worlds(job, verdict.world.value_or(WorldId{}), roster);

@@ -20,7 +20,7 @@ Style style_of(Standing standing);
 using ProcessIndex = std::size_t;  // into Capture::processes
 
 // What a search needs of a process, close together.
-struct Member {
+struct RosterEntry {
   RowId id = 0;
   std::optional<std::size_t> host;  // in Analysis::hosts
   std::optional<Rank> rank;
@@ -42,8 +42,8 @@ struct Headcount {
 };
 
 struct Roster {
-  std::vector<Member> members;     // one for each process
-  std::vector<bool> blamed_hosts;  // those that are at fault themselves, and not through a rank
+  std::vector<RosterEntry> members;  // one for each process
+  std::vector<bool> blamed_hosts;    // those that are at fault themselves, and not through a rank
   std::array<Headcount, kStandings> counts;
 };
 

@@ -5,7 +5,7 @@
 #include <future>
 
 #include "base/file_descriptor.h"
-#include "tui/sampler.h"
+#include "tui/background_sampler.h"
 #include "tui/screen.h"
 #include "tui/terminal.h"
 
@@ -121,7 +121,7 @@ class Watch {
   std::future<Result<>> saving_;
   std::string saving_path_;
   Screen screen_;
-  std::optional<Sampler> sampler_;
+  std::optional<BackgroundSampler> sampler_;
 };
 
 }  // namespace

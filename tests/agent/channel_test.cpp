@@ -14,7 +14,7 @@ class WaitingRank : public testing::Test {
 
   Observation sample(Caught caught, std::uint64_t bytes_read, std::uint64_t bytes_written) {
     const Pid pid{::getpid()};
-    const auto process = std::make_shared<const Resident>(Resident{.pid = pid});
+    const auto process = std::make_shared<const LocalProcess>(LocalProcess{.pid = pid});
     ThreadObservation thread{.tid = main_thread_of(pid), .state = RunState::running};
     if (caught != Caught::awake) {
       thread.syscall.emplace();

@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "agent/roles.h"
-#include "agent/selection.h"
 #include "base/text.h"
+#include "discovery/selection.h"
 
 namespace wireup {
 namespace {
@@ -16,30 +16,30 @@ class MadeUpHost {
   MadeUpHost& run(int pid, int parent, std::string_view command, std::string variables = "") {
     const auto parts = words(command);
     const std::string name{split_once(parts.front(), ":").first};
-    Resident process{.pid = Pid{pid},
-                     .stat = {.name = name, .state = 'S', .parent = Pid{parent}, .thread_count = 1},
-                     .command = {parts.begin(), parts.end()},
-                     .known = recognise_program(name)};
+    LocalProcess process{.pid = Pid{pid},
+                         .stat = {.name = name, .state = 'S', .parent = Pid{parent}, .thread_count = 1},
+                         .command = {parts.begin(), parts.end()},
+                         .known = recognise_program(name)};
     std::ranges::replace(variables, ' ', '\0');
     if (variables != "hidden") process.environment.emplace(std::move(variables));
-    processes_.push_back(std::make_shared<const Resident>(std::move(process)));
+    processes_.push_back(std::make_shared<const LocalProcess>(std::move(process)));
     return *this;
   }
 
   // "PID PART [RANK]" for each member. The program named "app" has an MPI library.
   std::vector<std::string> members(const Selector& selector) const {
-    std::vector<Member> found = assign_roles(select_processes(Census{processes_}, {}, selector, "here", {}));
-    std::vector<Member*> pointers;
+    std::vector<JobProcess> found = assign_roles(select_processes(ProcessTable{processes_}, {}, selector, "here", {}));
+    std::vector<JobProcess*> pointers;
     std::vector<bool> has_mpi;
-    for (Member& member : found) {
+    for (JobProcess& member : found) {
       pointers.push_back(&member);
       has_mpi.push_back(member.process->stat.name == "app" && member.process->environment);
     }
     choose_ranks(pointers, has_mpi);
-    std::ranges::sort(found, {}, [](const Member& member) { return member.process->pid; });
+    std::ranges::sort(found, {}, [](const JobProcess& member) { return member.process->pid; });
     std::vector<std::string> lines;
     lines.reserve(found.size());
-    for (const Member& member : found) {
+    for (const JobProcess& member : found) {
       lines.push_back(fmt::format("{} {}{}", member.process->pid,
                                   member.role != Role::other ? name_of(member.role) : name_of(member.relation),
                                   member.identity ? fmt::format(" {}", member.identity->rank) : ""));
@@ -48,7 +48,7 @@ class MadeUpHost {
   }
 
  private:
-  std::vector<ResidentPtr> processes_;
+  std::vector<LocalProcessPtr> processes_;
 };
 
 const Selector kByCallback{.endpoints = {{"login.example", 4001}}};

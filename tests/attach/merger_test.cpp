@@ -19,7 +19,7 @@ struct SeenRank {
 };
 
 // Our clock reads `now` while the host answers, and the host's is `ahead` of it.
-Fleet::Answer answer(const std::string& host, Seconds now, const std::vector<SeenRank>& ranks, Seconds ahead = 0) {
+AgentPool::Answer answer(const std::string& host, Seconds now, const std::vector<SeenRank>& ranks, Seconds ahead = 0) {
   Capture fragment{.worlds = {{{.name = "job", .size = 3}}}, .samples = {{now + ahead}}, .hosts = {{}}};
   for (const SeenRank& seen : ranks) {
     fragment.processes.push_back(
@@ -36,10 +36,10 @@ Fleet::Answer answer(const std::string& host, Seconds now, const std::vector<See
 
 class Merging : public testing::Test {
  protected:
-  const Capture& sample(const std::vector<Fleet::Answer>& answers) {
+  const Capture& sample(const std::vector<AgentPool::Answer>& answers) {
     std::vector<Host> hosts{{.name = "a", .answered = false}, {.name = "b", .answered = false}};
     merger_.begin_sample();
-    for (const Fleet::Answer& each : answers) {
+    for (const AgentPool::Answer& each : answers) {
       merger_.add(each);
       std::ranges::find(hosts, each.host, &Host::name)->answered = true;
     }
@@ -82,7 +82,7 @@ TEST_F(Merging, NumbersAHiddenRankOnlyWhenOneNumberIsLeft) {
 }
 
 TEST_F(Merging, KeepsTheNumberOfARankThatHasBegunToExit) {
-  Fleet::Answer first = answer("a", 1060, {{5, 1}});
+  AgentPool::Answer first = answer("a", 1060, {{5, 1}});
   first.reply.fragment.processes.front().program = first.reply.fragment.programs.add({.name = "app"});
   sample({first});
   EXPECT_EQ(sample({answer("a", 1061, {{5, std::nullopt}})}).processes.at(0).rank, Rank{1});
@@ -90,7 +90,7 @@ TEST_F(Merging, KeepsTheNumberOfARankThatHasBegunToExit) {
 
 TEST_F(Merging, TellsSpawnedWorldsThatLookAlikeApartByTheOrderOfTheirStarts) {
   std::vector answers{answer("a", 1060, {{5, 0, "read", 1020}}), answer("b", 1060, {{5, 0, "read", 1010}})};
-  for (Fleet::Answer& each : answers) each.reply.fragment.worlds.rows.front().name = "spawn of 1 #1";
+  for (AgentPool::Answer& each : answers) each.reply.fragment.worlds.rows.front().name = "spawn of 1 #1";
   const Capture& capture = sample(answers);
   EXPECT_EQ(capture.worlds[*capture.processes.at(0).world].name, "spawn of 1 #2");
   EXPECT_EQ(capture.worlds[*capture.processes.at(1).world].name, "spawn of 1 #1");

@@ -51,11 +51,11 @@ endif()
 wireup_fuzz(tracer TARGETS elf stack
   SANITIZES tracer/module*.cpp tracer/unwinder.cpp tracer/x86_64.cpp probes/binary.cpp USES tracer probes ROUNDS 1000)
 wireup_fuzz(reports TARGETS frames capture
-  SANITIZES agent/frames.cpp attach/merger.cpp model/capture_json_read.cpp model/validate.cpp
+  SANITIZES protocol/framing.cpp attach/merger.cpp model/capture_json_read.cpp model/validate.cpp
   USES attach exporters ROUNDS 500)
 wireup_fuzz(importers TARGETS log SANITIZES importers/*.cpp USES importers diagnosis ROUNDS 1000)
 wireup_fuzz(conclusions TARGETS whole_capture
-  SANITIZES diagnosis/*.cpp diagnosis/rules/*.cpp report/*.cpp exporters/*.cpp
+  SANITIZES diagnosis/*.cpp diagnosis/*/*.cpp report/*.cpp exporters/*.cpp
   USES importers exporters tui ROUNDS 300)
 if(NOT WIREUP_SANITIZE)
   target_include_directories(conclusions_sanitized SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/src/exporters/generated)

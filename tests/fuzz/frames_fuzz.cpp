@@ -1,11 +1,11 @@
 // The input is tried as an agent's output, and as the content of a sound frame: the checksum would stop any mutation.
 #include <zlib.h>
 
-#include "agent/packed.h"
 #include "attach/merger.h"
 #include "base/text.h"
 #include "fuzz/fuzz.h"
 #include "fuzz/report.h"
+#include "protocol/packed.h"
 
 using namespace wireup;
 

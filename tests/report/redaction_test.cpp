@@ -4,8 +4,8 @@
 
 #include <sstream>
 
+#include "model/addresses.h"
 #include "model/secret_values.h"
-#include "model/subnet.h"
 
 namespace wireup {
 namespace {

@@ -6,12 +6,12 @@
 
 #include <unistd.h>
 
-#include "agent/command_lines.h"
 #include "attach/schedulers/plain_job.h"
 #include "attach/schedulers/slurm_commands.h"
 #include "attach/schedulers/slurm_memory.h"
 #include "base/text.h"
 #include "model/host_list.h"
+#include "runtimes/command_lines.h"
 
 namespace wireup::slurm {
 namespace {

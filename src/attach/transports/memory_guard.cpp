@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "agent/protocol.h"
+#include "protocol/messages.h"
 
 namespace wireup {
 namespace {

@@ -1,9 +1,9 @@
 #include "attach/transports/shipping.h"
 
-#include "agent/protocol.h"
 #include "attach/transports/memory_guard.h"
 #include "base/files.h"
 #include "base/within.h"
+#include "protocol/messages.h"
 
 namespace wireup {
 namespace {

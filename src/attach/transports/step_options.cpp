@@ -1,8 +1,8 @@
 #include "attach/transports/step_options.h"
 
-#include "agent/protocol.h"
 #include "base/child_process.h"
 #include "base/text.h"
+#include "protocol/messages.h"
 
 namespace wireup {
 namespace {

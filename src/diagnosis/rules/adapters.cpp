@@ -8,7 +8,7 @@
 #include "diagnosis/ports.h"
 #include "diagnosis/printed.h"
 #include "diagnosis/rules/rules.h"
-#include "model/subnet.h"
+#include "model/addresses.h"
 
 namespace wireup::rules {
 namespace {
@@ -37,7 +37,7 @@ const Process* rank_stuck_on_rdma(const Analysis& job, const HostView& host, std
   return found != ranks.end() ? *found : nullptr;
 }
 
-Proof proof_by(const Analysis& job, const Process& rank, Confidence confidence) {
+Tie proof_by(const Analysis& job, const Process& rank, Confidence confidence) {
   return {job.phase_of(rank).value_or(Phase::fabric_init), describe_process(job, rank), confidence};
 }
 
@@ -63,14 +63,14 @@ struct Fabric {
 };
 
 // A library may find that it has no way to a peer only at the first message, and then says no more than that.
-std::optional<Proof> by_printed_failure(const Analysis& job, const HostView& host) {
+std::optional<Tie> by_printed_failure(const Analysis& job, const HostView& host) {
   const Capture& capture = job.capture();
   const auto message = std::ranges::find_if(capture.messages, [](const Message& each) {
     return each.symptom == Symptom::peer_unreachable || each.symptom == Symptom::provider_complained;
   });
   if (message == capture.messages.end() || host.ranks.empty() || capture.job.exit_status.value_or(0) == 0)
     return std::nullopt;
-  return Proof{.phase = Phase::connect, .evidence = quote(capture, *message), .fatal = true, .holds_after_init = true};
+  return Tie{.phase = Phase::connect, .evidence = quote(capture, *message), .fatal = true, .holds_after_init = true};
 }
 
 void check_ports(const Analysis& job, const Fabric& fabric, const HostView& host, Hazards& hazards) {
@@ -95,12 +95,12 @@ void check_ports(const Analysis& job, const Fabric& fabric, const HostView& host
                             none_works ? "; the job has no other port there" : "")};
   hazard.stops_jobs = none_works;
   if (const Process* rank = rank_stuck_on_rdma(job, host, {Phase::fabric_init, Phase::connect})) {
-    hazard.proof = proof_by(job, *rank, none_works ? Confidence::high : Confidence::medium);
+    hazard.tie = proof_by(job, *rank, none_works ? Confidence::high : Confidence::medium);
   } else if (none_works && fabric.connecting != nullptr && !host.ranks.empty()) {
-    hazard.proof = proof_by(job, *fabric.connecting, Confidence::medium);
+    hazard.tie = proof_by(job, *fabric.connecting, Confidence::medium);
   } else if (none_works && fabric.usually_works()) {
-    hazard.proof = by_lost_ranks(job, host, Phase::fabric_init, Confidence::medium);
-    if (!hazard.proof) hazard.proof = by_printed_failure(job, host);
+    hazard.tie = by_lost_ranks(job, host, Phase::fabric_init, Confidence::medium);
+    if (!hazard.tie) hazard.tie = by_printed_failure(job, host);
   }
   hazards.push_back(std::move(hazard));
 }
@@ -119,10 +119,10 @@ void check_locked_memory(const Analysis& job, const HostView& host, Hazards& haz
   if (!has_adapter) {
     hazard.detail = "no RDMA port is in use, so this does no harm";
   } else if (rank != nullptr && has_frame(job, *rank, "*create_cq* *create_qp* *create_srq* *reg_mr*")) {
-    hazard.proof = proof_by(job, *rank, *limit <= kKernelDefaultLockedMemory ? Confidence::high : Confidence::medium);
+    hazard.tie = proof_by(job, *rank, *limit <= kKernelDefaultLockedMemory ? Confidence::high : Confidence::medium);
   } else if (*limit <= kOldDefaultLockedMemory) {
-    hazard.proof = rank != nullptr ? proof_by(job, *rank, Confidence::medium)
-                                   : by_lost_ranks(job, host, Phase::fabric_init, Confidence::medium);
+    hazard.tie = rank != nullptr ? proof_by(job, *rank, Confidence::medium)
+                                 : by_lost_ranks(job, host, Phase::fabric_init, Confidence::medium);
   }
   hazards.push_back(std::move(hazard));
 }
@@ -155,7 +155,7 @@ std::string roce_network(const HostView& host, const HcaPort& port, std::optiona
 }
 
 void check_roce(const Analysis& job, const Fabric& fabric, Hazards& hazards) {
-  Ballot networks;
+  HostTally networks;
   for (const HostView& host : job.hosts()) {
     const std::vector<Port> ports = ports_in_use(job, host);
     const auto port = std::ranges::find_if(ports, &Port::works);
@@ -170,7 +170,7 @@ void check_roce(const Analysis& job, const Fabric& fabric, Hazards& hazards) {
                   fmt::format("{} has {}", port->name(), count_of(port->port->gids.size(), "GID")),
                   by_lost_ranks(job, host, Phase::fabric_init, Confidence::high)};
     if (const Process* rank = rank_stuck_on_rdma(job, host, {Phase::fabric_init, Phase::connect}))
-      hazard.proof = proof_by(job, *rank, Confidence::high);
+      hazard.tie = proof_by(job, *rank, Confidence::high);
     hazards.push_back(std::move(hazard));
   }
   const std::string_view usual = networks.usual();
@@ -179,7 +179,7 @@ void check_roce(const Analysis& job, const Fabric& fabric, Hazards& hazards) {
                   fmt::format("the GID is {}", network)};
     // RoCE v2 can be routed, so two subnets stop nothing by themselves, and are no proof even of a stall.
     hazard.stops_jobs = network.starts_with("IB/RoCE v1");
-    if (fabric.connecting != nullptr) hazard.proof = proof_by(job, *fabric.connecting, Confidence::medium);
+    if (fabric.connecting != nullptr) hazard.tie = proof_by(job, *fabric.connecting, Confidence::medium);
     if (!usual.empty()) hazard.detail += fmt::format("; elsewhere it is {}", usual);
     hazards.push_back(std::move(hazard));
   }

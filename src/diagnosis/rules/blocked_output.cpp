@@ -55,7 +55,7 @@ void blocked_output(const Analysis& job, Candidates& found) {
       const Waiters waiters = job.waits().waiters_for({launcher});
       const bool holds_them_up = late_rank_prints(job, waiters) || (thread == 0 && waiters.basis > Basis::assumed);
       found.push_back({describe_blockage(job, {launcher, thread}),
-                       !waiters.empty() && holds_them_up ? Bearing::root : Bearing::hazard});
+                       !waiters.empty() && holds_them_up ? Explains::deeper_why : Explains::nothing});
       break;
     }
   }

@@ -126,7 +126,7 @@ std::optional<Phase> phase_in_need(const Analysis& job, const FailedTrial& failu
 
 void trials_without_job(const Analysis& job, Candidates& found) {
   for (const auto& [cause, failures] : failures_by_cause(job))
-    found.push_back({explain_failures(job, cause, failures), Bearing::hazard});
+    found.push_back({explain_failures(job, cause, failures), Explains::nothing});
 }
 
 void failed_trials(const Analysis& job, Candidates& found) {
@@ -144,7 +144,7 @@ void failed_trials(const Analysis& job, Candidates& found) {
     finding.confidence = Confidence::medium;  // The job's own connections use other ports.
     finding.evidence.emplace_back("those were our own trials; the job has no connection that way either");
     add_waiters(job, finding);
-    found.push_back({.finding = std::move(finding), .bearing = Bearing::root, .holds_after_init = true});
+    found.push_back({.finding = std::move(finding), .explains = Explains::deeper_why, .holds_after_init = true});
   }
 }
 

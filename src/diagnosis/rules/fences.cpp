@@ -58,7 +58,7 @@ void all_in_fences(const Analysis& job, const WorldView& world, Candidates& foun
           "every rank waits in a fence: either their participants differ, or the servers cannot reach each other",
       .evidence = {"only the PMIx server knows a fence's participants, and it could not be read"},
       .help = {"start the job with `wireup-trace run`, which records them"}};
-  found.push_back({.finding = blame_ranks(job, world.id, {}, std::move(facts)), .bearing = Bearing::symptom});
+  found.push_back({.finding = blame_ranks(job, world.id, {}, std::move(facts)), .explains = Explains::where});
 }
 
 std::string name_participants(const Barrier& fence) {

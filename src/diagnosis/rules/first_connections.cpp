@@ -148,13 +148,13 @@ void first_connections(const Analysis& job, Candidates& found) {
     auto finding = by_loopback_listeners(job, *ranks);
     if (finding && world.has_started && !has_reason_for_loopback(job, *ranks)) continue;
     if (!finding) finding = by_decoy_interface(job, WorkingAddresses{job}, *ranks);
-    const Bearing bearing = finding ? Bearing::cause : Bearing::symptom;
+    const Explains explains = finding ? Explains::why : Explains::where;
     if (!finding) finding = without_cause(job, *ranks);
     finding->phase = Phase::connect;
     finding->world = world.id;
     finding->evidence.push_back(fmt::format("{}: in {}, with no connection to another host", world.present.describe(),
                                             job.reading_of(*ranks->front()).call_name));
-    found.push_back({.finding = std::move(*finding), .bearing = bearing, .holds_after_init = true});
+    found.push_back({.finding = std::move(*finding), .explains = explains, .holds_after_init = true});
   }
 }
 

@@ -74,17 +74,17 @@ void stuck_discovery(const Analysis& job, Candidates& found) {
   }
   for (const auto& [activity, processes] : stuck) {
     if (activity == Activity::probing_x11) {
-      found.push_back({silent_x_server(job, processes), Bearing::root});
+      found.push_back({silent_x_server(job, processes), Explains::deeper_why});
     } else if (activity == Activity::probing_gpu) {
       const bool is_long = job.time_without_progress().value_or(kSlowestGpuStart) >= kSlowestGpuStart;
       found.push_back(
           {stuck_in_discovery(job, processes, Cause::gpu_init, is_long ? Confidence::high : Confidence::medium,
                               "the GPU driver does not answer while devices are listed"),
-           Bearing::root});
+           Explains::deeper_why});
     } else if (activity == Activity::probing_cpu) {
       found.push_back({stuck_in_discovery(job, processes, Cause::cpu_topology, Confidence::medium,
                                           "the discovery of the CPU topology does not end"),
-                       Bearing::cause});
+                       Explains::why});
     }
   }
 }
@@ -119,9 +119,9 @@ void check_pinning(const Analysis& job, const HostView& host, const Program& pro
                   fmt::format("it asks for {}, and the job has {}", asked.to_string(), allowed.to_string())};
     const Processes stuck = ranks_in(job, host, {Phase::hardware_discovery});
     if (is_binding && !stuck.empty()) {
-      hazard.proof = {Phase::hardware_discovery, describe_process(job, *stuck.front()), Confidence::high};
+      hazard.tie = {Phase::hardware_discovery, describe_process(job, *stuck.front()), Confidence::high};
     } else if (is_binding) {
-      hazard.proof = by_lost_ranks(job, host, Phase::hardware_discovery, Confidence::high);
+      hazard.tie = by_lost_ranks(job, host, Phase::hardware_discovery, Confidence::high);
     }
     hazards.push_back(std::move(hazard));
   }

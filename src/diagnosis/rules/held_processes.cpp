@@ -146,7 +146,7 @@ Candidate suspension(const Job& job) {
                         ? "wait until the job that has preempted it ends, or ask an administrator for `scontrol resume`"
                         : "wait until the scheduler resumes it, or ask an administrator to",
                     "if it still hangs then, attach again"}},
-      .bearing = Bearing::root};
+      .explains = Explains::deeper_why};
 }
 
 }  // namespace
@@ -168,9 +168,9 @@ void held_processes(const Analysis& job, Candidates& found) {
       // A stopped process holds up those who come later. One that reads from a slow disk is only starting.
       const bool is_beside_the_wait = waiters.empty() && (job.something_waits() || state == RunState::uninterruptible);
       if (is_beside_the_wait || only_waits_for_late_rank(job, held)) {
-        candidate.bearing = Bearing::hazard;
+        candidate.explains = Explains::nothing;
       } else if (!waiters.empty() && waiters.basis == Basis::assumed) {
-        candidate.bearing = Bearing::effect;
+        candidate.explains = Explains::who;
         candidate.finding.confidence = Confidence::medium;
       }
       found.push_back(std::move(candidate));

@@ -37,20 +37,20 @@ bool all_wait_in_shared_memory(const Analysis& job, const HostView& host) {
          ranks_in(job, host, {Phase::shared_memory}).size() == host.ranks.size();
 }
 
-std::optional<Proof> by_false_neighbours(const Analysis& job, const Hosts& twins, Confidence confidence) {
+std::optional<Tie> by_false_neighbours(const Analysis& job, const Hosts& twins, Confidence confidence) {
   const auto waits = [&](const HostView* host) { return all_wait_in_shared_memory(job, *host); };
   if (!std::ranges::all_of(twins, waits)) return std::nullopt;
-  return Proof{Phase::shared_memory,
-               "every rank of these hosts waits in shared memory for a neighbour, and none is missing", confidence};
+  return Tie{Phase::shared_memory,
+             "every rank of these hosts waits in shared memory for a neighbour, and none is missing", confidence};
 }
 
 void check_names(const Analysis& job, Hazards& hazards) {
   for (const auto& [name, twins] : twins_by(job, &Identity::hostname)) {
-    auto proof = by_false_neighbours(job, twins, Confidence::medium);
-    if (!proof) proof = by_first_collective(job);
+    auto tie = by_false_neighbours(job, twins, Confidence::medium);
+    if (!tie) tie = by_first_collective(job);
     for (const HostView* host : twins) {
       hazards.push_back(
-          {Cause::duplicate_host_name, host, fmt::format("the host name is the same, {},", name), "", proof});
+          {Cause::duplicate_host_name, host, fmt::format("the host name is the same, {},", name), "", tie});
     }
   }
 }
@@ -61,11 +61,11 @@ void check_ids(const Analysis& job, Hazards& hazards) {
   const bool goes_by_id = facts.mpi_family == MpiFamily::mvapich && matches_any(facts.mpi_version, "1.* 2.*");
   for (const auto& [id, twins] : twins_by(job, &Identity::host_id)) {
     if (id == "00000000" && !goes_by_id) continue;  // A host with no IPv4 address has none.
-    const auto proof = goes_by_id ? by_false_neighbours(job, twins, Confidence::high) : std::nullopt;
+    const auto tie = goes_by_id ? by_false_neighbours(job, twins, Confidence::high) : std::nullopt;
     for (const HostView* host : twins) {
       const std::string_view harm = goes_by_id || host != twins.front() ? "" : "only MVAPICH2 would be misled by it";
       hazards.push_back({Cause::duplicate_host_id, host, fmt::format("the host id is the same, {},", id),
-                         std::string{harm}, proof, goes_by_id});
+                         std::string{harm}, tie, goes_by_id});
     }
   }
 }

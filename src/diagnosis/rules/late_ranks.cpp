@@ -84,9 +84,9 @@ void not_in_init(const Analysis& job, const WorldView& world, Candidates& found)
     finding.help.emplace_back("a slow or crowded file system does this; attach again to see whether they get on");
   }
   found.push_back({.finding = std::move(finding),
-                   .bearing = is_waited_for         ? Bearing::effect
-                              : is_where_job_stands ? Bearing::symptom
-                                                    : Bearing::hazard});
+                   .explains = is_waited_for         ? Explains::who
+                               : is_where_job_stands ? Explains::where
+                                                     : Explains::nothing});
 }
 
 std::string describe_exit(const Exit& exit) {
@@ -289,7 +289,7 @@ void exited_early(const Analysis& job, const WorldView& world, const Printed& pr
       finding.hosts.empty() ? "" : " on " + fold_host_list(finding.hosts, 40), waiting_clause(job, world.id, count));
   add_failed_init(job, printed, finding);
   add_waiters(job, finding);
-  found.push_back({.finding = std::move(finding), .bearing = Bearing::effect, .fatal = world.present.empty()});
+  found.push_back({.finding = std::move(finding), .explains = Explains::who, .fatal = world.present.empty()});
 }
 
 }  // namespace

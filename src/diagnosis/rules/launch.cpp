@@ -164,7 +164,7 @@ std::optional<Candidate> unusable_launcher_name(const Analysis& job, const HostV
       continue;
     }
     add_waiters(job, finding);
-    return Candidate{.finding = std::move(finding), .bearing = Bearing::root};
+    return Candidate{.finding = std::move(finding), .explains = Explains::deeper_why};
   }
   return std::nullopt;
 }
@@ -198,9 +198,9 @@ Candidate bare_finding(const Analysis& job, const Reason& reason, const std::vec
   add_waiters(job, finding);
   const bool is_unexplained = reason.cause == Cause::undetermined;
   return {.finding = std::move(finding),
-          .bearing = !is_unexplained                        ? Bearing::root
-                     : reason.confidence == Confidence::low ? Bearing::symptom
-                                                            : Bearing::effect};
+          .explains = !is_unexplained                        ? Explains::deeper_why
+                      : reason.confidence == Confidence::low ? Explains::where
+                                                             : Explains::who};
 }
 
 void hosts_without_proxy(const Analysis& job, Candidates& found) {
@@ -260,7 +260,7 @@ void blocked_step(const Analysis& job, Candidates& found) {
       finding.evidence.emplace_back(
           "another step's tasks are computing; if they are meant to end, this one only waits its turn");
     }
-    found.push_back({.finding = std::move(finding), .bearing = Bearing::cause, .holds_after_init = is_spawning});
+    found.push_back({.finding = std::move(finding), .explains = Explains::why, .holds_after_init = is_spawning});
     return;
   }
 }
@@ -275,7 +275,7 @@ void nested_launch(const Analysis& job, Candidates& found) {
     found.push_back({.finding = blame(job, {launcher}, Cause::nested_launch, Phase::launch, Confidence::medium,
                                       fmt::format("{} was started by {}, which has itself called MPI_Init",
                                                   name_process(job, *launcher), name_process(job, *ancestor))),
-                     .bearing = job.phase_of(*launcher) == Phase::launch ? Bearing::cause : Bearing::hazard,
+                     .explains = job.phase_of(*launcher) == Phase::launch ? Explains::why : Explains::nothing,
                      .holds_after_init = true});
   }
 }
@@ -292,7 +292,7 @@ void stuck_daemons(const Analysis& job, Candidates& found) {
     found.push_back({.finding = blame(job, stuck, Cause::undetermined, Phase::proxy_callback, Confidence::medium,
                                       fmt::format("the proxy on {} has not called back to the launcher{}",
                                                   fold_host_list(hosts_of(stuck), 40), waiting_clause(job, stuck))),
-                     .bearing = Bearing::effect});
+                     .explains = Explains::who});
   }
   for (const Process* launcher : job.launchers()) {
     const auto phase = job.phase_of(*launcher);
@@ -301,7 +301,7 @@ void stuck_daemons(const Analysis& job, Candidates& found) {
         job, {}, Cause::undetermined, phase, Confidence::low,
         fmt::format("{} has started no rank, and stands in phase {}", name_process(job, *launcher), name_of(*phase)));
     add_culprits(job, {launcher}, finding);
-    found.push_back({.finding = std::move(finding), .bearing = Bearing::symptom});
+    found.push_back({.finding = std::move(finding), .explains = Explains::where});
   }
 }
 

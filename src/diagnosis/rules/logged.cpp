@@ -53,7 +53,7 @@ void silent_ranks(const Analysis& job, const WorldView& world, const Printed& pr
   finding.evidence.push_back(has_died ? quote(job.capture(), *crash)
                                       : "a log cannot tell a rank that is late from one that has exited");
   add_waiters(job, finding);
-  found.push_back({.finding = std::move(finding), .bearing = Bearing::effect});
+  found.push_back({.finding = std::move(finding), .explains = Explains::who});
 }
 
 // A client's log has no line of a rank that never called PMIx_Init; nor of one whose lines were not pasted.
@@ -72,7 +72,7 @@ void unmentioned_ranks(const Analysis& job, const WorldView& world, Candidates& 
                                          world.unseen.describe(4)),
                   .evidence = {quote_request(job, *fence)}};
   add_waiters(job, finding);
-  found.push_back({.finding = std::move(finding), .bearing = Bearing::effect});
+  found.push_back({.finding = std::move(finding), .explains = Explains::who});
 }
 
 void unnumbered_stacks(const Analysis& job, const WorldView& world, Candidates& found) {
@@ -88,7 +88,7 @@ void unnumbered_stacks(const Analysis& job, const WorldView& world, Candidates& 
     found.push_back(
         {.finding = blame(job, late, Cause::rank_not_in_init, Phase::before_init, Confidence::medium,
                           name_process(job, *late.front()) + " is outside MPI, and others wait in MPI_Init"),
-         .bearing = Bearing::effect});
+         .explains = Explains::who});
   }
   if (inside.empty()) return;
   // Those in a barrier wait for the others.
@@ -106,7 +106,7 @@ void unnumbered_stacks(const Analysis& job, const WorldView& world, Candidates& 
   if (phase == Phase::barrier)
     finding.help.emplace_back("take the stacks of all ranks: the culprit's is the one that differs");
   add_culprits(job, inside, finding);
-  found.push_back({.finding = std::move(finding), .bearing = Bearing::symptom});
+  found.push_back({.finding = std::move(finding), .explains = Explains::where});
 }
 
 // Nothing is known of the ranks whose stacks were not pasted, so the job as a whole is not called started.
@@ -119,7 +119,7 @@ bool stacks_are_past_start_up(const Analysis& job, const WorldView& world, Candi
                                .world = world.id,
                                .summary = "this rank has left MPI_Init; if the job hangs, it is not a start-up hang",
                                .evidence = {describe_process(job, **running)}},
-                   .bearing = Bearing::hazard});
+                   .explains = Explains::nothing});
   return true;
 }
 
@@ -128,7 +128,7 @@ void crash_in_start_up(const Analysis& job, Candidates& found) {
     if (!process.exit || !job.position_of(process).in_start_up || job.capture().stack_of(process).empty()) continue;
     found.push_back({.finding = blame(job, {&process}, Cause::undetermined, job.phase_of(process), Confidence::medium,
                                       name_process(job, process) + " crashed in start-up"),
-                     .bearing = Bearing::symptom,
+                     .explains = Explains::where,
                      .fatal = true});
     return;
   }
@@ -145,7 +145,7 @@ void aborted(const Analysis& job, Candidates& found) {
     const Event* last = job.history_of(*abort->world, abort->ranks.front()).last;
     if (last != nullptr) facts.phase = phase_of_operation(last->operation);
   }
-  found.push_back({.finding = blame_sender(job, *abort, std::move(facts)), .bearing = Bearing::symptom, .fatal = true});
+  found.push_back({.finding = blame_sender(job, *abort, std::move(facts)), .explains = Explains::where, .fatal = true});
 }
 
 struct Hold {
@@ -185,8 +185,8 @@ void last_system_call(const Analysis& job, Candidates& found) {
       finding.confidence = Confidence::low;
       finding.summary = fmt::format("a connection to {} gets no answer", wait.path);
     }
-    const Bearing bearing = finding.cause ? Bearing::cause : Bearing::hazard;
-    found.push_back({.finding = std::move(finding), .bearing = bearing});
+    const Explains explains = finding.cause ? Explains::why : Explains::nothing;
+    found.push_back({.finding = std::move(finding), .explains = explains});
   }
 }
 
@@ -202,13 +202,13 @@ void singleton_greetings(const Analysis& job, Candidates& found) {
                                .world = hello->world,
                                .summary = "every process is rank 0 of 1: launcher and MPI library do not match",
                                .evidence = {quote(capture, *hello)}},
-                   .bearing = Bearing::root,
+                   .explains = Explains::deeper_why,
                    .fatal = true,
                    .holds_after_init = true});
 }
 
 void ask_for_more(const Analysis& job, const Printed& printed, Candidates& found) {
-  const auto explains = [](const Candidate& candidate) { return candidate.bearing > Bearing::symptom; };
+  const auto explains = [](const Candidate& candidate) { return candidate.explains > Explains::where; };
   if (job.has_started() || std::ranges::any_of(found, explains)) return;
   Finding note{.summary = "the log tells too little; run the job again with more output",
                .help = {"with any MPI: `wireup-trace run -- mpiexec ...`, or `wireup-trace attach` while it hangs",
@@ -219,7 +219,7 @@ void ask_for_more(const Analysis& job, const Printed& printed, Candidates& found
   if (printed.failure() != nullptr && printed.failed_start_up_call() == nullptr && found.empty()) {
     note.evidence = {quote(job.capture(), *printed.failure()), "nothing shows that this happened in start-up"};
   }
-  found.push_back({.finding = std::move(note), .bearing = Bearing::hazard});
+  found.push_back({.finding = std::move(note), .explains = Explains::nothing});
 }
 
 }  // namespace

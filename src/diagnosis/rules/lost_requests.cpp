@@ -41,7 +41,7 @@ void lost_requests(const Analysis& job, Candidates& found) {
     finding.evidence.push_back(
         fmt::format("{} is connected and idle, has read all that was sent, and has served other ranks",
                     name_process(job, *idle_server_of(job, *ranks.front()))));
-    found.push_back({.finding = std::move(finding), .bearing = Bearing::effect});
+    found.push_back({.finding = std::move(finding), .explains = Explains::who});
   }
 }
 

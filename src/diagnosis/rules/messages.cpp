@@ -191,10 +191,10 @@ Candidate weigh(const Analysis& job, const Printed& printed, const MessageGroup&
                                                    : "the job went on after this message",
                                                finding.summary),
                         .evidence = std::move(finding.evidence)},
-            .bearing = Bearing::hazard};
+            .explains = Explains::nothing};
   }
   candidate.fatal = has_failed;
-  candidate.bearing = has_failed ? Bearing::root : Bearing::effect;
+  candidate.explains = has_failed ? Explains::deeper_why : Explains::who;
   if (!has_failed || may_have_run(job, printed, group))
     finding.confidence = std::min(finding.confidence, Confidence::medium);
   // On a live job, what was observed comes before what was only printed and not fatal.
@@ -204,7 +204,7 @@ Candidate weigh(const Analysis& job, const Printed& printed, const MessageGroup&
                                          ? Confidence::medium
                                          : Confidence::low);
   if (finding.cause == Cause::undetermined) {
-    candidate.bearing = finding.confidence == Confidence::low ? Bearing::symptom : Bearing::effect;
+    candidate.explains = finding.confidence == Confidence::low ? Explains::where : Explains::who;
   }
   add_context(job, printed, group, finding);
   return candidate;
@@ -238,7 +238,7 @@ void threads_pinned_outside(const Analysis& job, const Printed& printed, Candida
       finding.evidence.push_back(quote(capture, *blind));
     if (abort != capture.timeline.end())
       finding.evidence.push_back(capture.cite(abort->line) + ": a rank then sent abort");
-    found.push_back({.finding = std::move(finding), .bearing = Bearing::root, .fatal = true});
+    found.push_back({.finding = std::move(finding), .explains = Explains::deeper_why, .fatal = true});
     return;
   }
 }
@@ -256,7 +256,7 @@ void failed_call(const Analysis& job, const Printed& printed, Candidates& found)
   if (!call->calls.empty())
     finding.evidence.push_back("the innermost call that failed is " + call->calls.front().function);
   found.push_back({.finding = std::move(finding),
-                   .bearing = Bearing::symptom,
+                   .explains = Explains::where,
                    .fatal = true,
                    .holds_after_init = phase == Phase::spawn});
 }

@@ -19,7 +19,7 @@ constexpr std::uint16_t kDnsPort = 53;
 constexpr std::uint32_t kEthernetMss = 1460;
 constexpr std::uint64_t kFirstMessages = 65536;  // bytes; a connection that has carried more is past start-up
 
-struct Link {
+struct TcpConnection {
   const Process* process;
   const Socket* socket;
   const HostView* peer;  // null if no host of the job is known to have that address
@@ -40,8 +40,8 @@ const HostView* silent_host_at(const Analysis& job, std::string_view address) {
 }
 
 template <class Test>
-std::vector<Link> links_where(const Analysis& job, Test test) {
-  std::vector<Link> links;
+std::vector<TcpConnection> connections_where(const Analysis& job, Test test) {
+  std::vector<TcpConnection> connections;
   for (const Process& process : job.capture().processes) {
     // A rank's own connections, to a licence server say, are not MPI's.
     const bool is_mpi = process.role == Role::rank
@@ -51,37 +51,41 @@ std::vector<Link> links_where(const Analysis& job, Test test) {
     for (const Socket& socket : process.sockets) {
       if (is_loopback(socket.peer.host) || !test(process, socket)) continue;
       const auto owners = job.owners_of(socket.peer.host);
-      links.push_back({&process, &socket, owners.size() == 1 ? owners.front() : nullptr});
+      connections.push_back({&process, &socket, owners.size() == 1 ? owners.front() : nullptr});
     }
   }
-  const auto is_inside = [&](const Link& link) { return !job.is_outside_job(link.socket->peer.host); };
-  if (std::ranges::any_of(links, is_inside)) std::erase_if(links, std::not_fn(is_inside));
-  return links;
+  const auto is_inside = [&](const TcpConnection& connection) {
+    return !job.is_outside_job(connection.socket->peer.host);
+  };
+  if (std::ranges::any_of(connections, is_inside)) std::erase_if(connections, std::not_fn(is_inside));
+  return connections;
 }
 
 // A link that leaves the job may be a profiler's or a licence check's. It counts only for a process that is held up by
 // a connection, and unless that is a call-back, a rank that is proved to be late wins over it.
-Candidate weigh(const Analysis& job, const Link& link, Finding finding) {
-  const auto phase = job.phase_of(*link.process);
-  const bool calls_back = link.process->role == Role::proxy && phase == Phase::proxy_callback;
-  if (link.socket->retransmits == 0) finding.confidence = Confidence::low;  // Any connection begins so.
-  if (!job.is_outside_job(link.socket->peer.host) || calls_back) return {std::move(finding), Bearing::root};
+Candidate weigh(const Analysis& job, const TcpConnection& connection, Finding finding) {
+  const auto phase = job.phase_of(*connection.process);
+  const bool calls_back = connection.process->role == Role::proxy && phase == Phase::proxy_callback;
+  if (connection.socket->retransmits == 0) finding.confidence = Confidence::low;  // Any connection begins so.
+  if (!job.is_outside_job(connection.socket->peer.host) || calls_back)
+    return {std::move(finding), Explains::deeper_why};
   finding.confidence = std::min(finding.confidence, Confidence::medium);
-  finding.evidence.push_back(fmt::format("no host of the job has the address {}", link.socket->peer.host));
-  const bool may_hold_it_up = link.process->role != Role::rank || phase == Phase::connect;
-  return {std::move(finding), may_hold_it_up ? Bearing::effect : Bearing::hazard};
+  finding.evidence.push_back(fmt::format("no host of the job has the address {}", connection.socket->peer.host));
+  const bool may_hold_it_up = connection.process->role != Role::rank || phase == Phase::connect;
+  return {std::move(finding), may_hold_it_up ? Explains::who : Explains::nothing};
 }
 
-std::vector<std::string> hosts_at_fault(const std::vector<Link>& links) {
+std::vector<std::string> hosts_at_fault(const std::vector<TcpConnection>& connections) {
   std::set<std::set<std::string_view>> pairs;
-  for (const Link& link : links)
-    pairs.insert({link.process->host, link.peer != nullptr ? link.peer->name : link.process->host});
+  for (const TcpConnection& connection : connections)
+    pairs.insert(
+        {connection.process->host, connection.peer != nullptr ? connection.peer->name : connection.process->host});
   return shared_ends(pairs);
 }
 
-std::string name_peer(const Link& link) {
-  const std::string address = fmt::format("{}:{}", link.socket->peer.host, link.socket->peer.port);
-  return link.peer != nullptr ? fmt::format("{} ({})", link.peer->name, address) : address;
+std::string name_peer(const TcpConnection& connection) {
+  const std::string address = fmt::format("{}:{}", connection.socket->peer.host, connection.socket->peer.port);
+  return connection.peer != nullptr ? fmt::format("{} ({})", connection.peer->name, address) : address;
 }
 
 const Interface* interface_with(const HostView& host, std::string_view address) {
@@ -93,21 +97,23 @@ const Interface* interface_with(const HostView& host, std::string_view address) 
   return nullptr;
 }
 
-Phase phase_blocked_by(const Analysis& job, const Link& link) {
-  if (link.process->role == Role::rank) return Phase::connect;
-  const bool is_calling_back = job.host(link.process->host)->ranks.empty() && link.process->role == Role::proxy;
+Phase phase_blocked_by(const Analysis& job, const TcpConnection& connection) {
+  if (connection.process->role == Role::rank) return Phase::connect;
+  const bool is_calling_back =
+      job.host(connection.process->host)->ranks.empty() && connection.process->role == Role::proxy;
   return is_calling_back || job.worlds().empty() ? Phase::proxy_callback : Phase::barrier;
 }
 
-IpPath path_of(const Analysis& job, const Link& link) {
-  return {job.host(link.process->host), link.socket->local.host, link.peer, link.socket->peer.host};
+IpPath path_of(const Analysis& job, const TcpConnection& connection) {
+  return {job.host(connection.process->host), connection.socket->local.host, connection.peer,
+          connection.socket->peer.host};
 }
 
-std::optional<Finding> first_fault_of_paths(const Analysis& job, const std::vector<Link>& links) {
+std::optional<Finding> first_fault_of_paths(const Analysis& job, const std::vector<TcpConnection>& connections) {
   constexpr std::size_t kMostPaths = 64;
-  for (const Link& link : std::span{links}.first(std::min(links.size(), kMostPaths))) {
-    if (link.peer == nullptr || link.socket->retransmits == 0) continue;
-    if (auto fault = fault_of_path(job, path_of(job, link))) return fault;
+  for (const TcpConnection& connection : std::span{connections}.first(std::min(connections.size(), kMostPaths))) {
+    if (connection.peer == nullptr || connection.socket->retransmits == 0) continue;
+    if (auto fault = fault_of_path(job, path_of(job, connection))) return fault;
   }
   return std::nullopt;
 }
@@ -121,19 +127,19 @@ bool joins_same_addresses(const Analysis& job, const Socket& failed) {
                              [&](const Process& process) { return std::ranges::any_of(process.sockets, is_such); });
 }
 
-void blame_filter(const Analysis& job, const Link& link, Finding& finding) {
-  const std::string who = name_process(job, *link.process);
-  if (link.socket->retransmits == 0) {
-    finding.summary = fmt::format("{} has dialled {}, and has had no answer yet", who, name_peer(link));
+void blame_filter(const Analysis& job, const TcpConnection& connection, Finding& finding) {
+  const std::string who = name_process(job, *connection.process);
+  if (connection.socket->retransmits == 0) {
+    finding.summary = fmt::format("{} has dialled {}, and has had no answer yet", who, name_peer(connection));
     return;
   }
   finding.summary = finding.phase == Phase::proxy_callback
-                        ? fmt::format("{} cannot call back: its packets to {} are dropped", who, name_peer(link))
-                        : fmt::format("{} cannot connect to {}: its packets are dropped", who, name_peer(link));
+                        ? fmt::format("{} cannot call back: its packets to {} are dropped", who, name_peer(connection))
+                        : fmt::format("{} cannot connect to {}: its packets are dropped", who, name_peer(connection));
   finding.confidence = Confidence::high;
-  if (joins_same_addresses(job, *link.socket)) {
+  if (joins_same_addresses(job, *connection.socket)) {
     finding.evidence.emplace_back("another connection between those addresses works, so the port is filtered");
-  } else if (link.peer != nullptr && is_direct(path_of(job, link))) {
+  } else if (connection.peer != nullptr && is_direct(path_of(job, connection))) {
     finding.evidence.emplace_back("the two hosts share a link, and their routes and neighbour tables are in order");
   } else {
     finding.confidence = Confidence::medium;
@@ -142,19 +148,21 @@ void blame_filter(const Analysis& job, const Link& link, Finding& finding) {
 }
 
 void unanswered_connects(const Analysis& job, Candidates& found) {
-  auto links = links_where(job, [&](const Process& process, const Socket& socket) {
+  auto connections = connections_where(job, [&](const Process& process, const Socket& socket) {
     return socket.state == SocketState::syn_sent && socket.peer.port != kSshPort &&
            (process.role != Role::rank || job.is_mpi_connect(process, socket));
   });
-  if (links.empty()) return;
+  if (connections.empty()) return;
   const WorkingAddresses working{job};
-  const Link first = *std::ranges::max_element(links, {}, [](const Link& link) { return link.socket->retransmits; });
-  Finding finding{.cause = Cause::firewall, .phase = phase_blocked_by(job, first), .hosts = hosts_at_fault(links)};
+  const TcpConnection first = *std::ranges::max_element(
+      connections, {}, [](const TcpConnection& connection) { return connection.socket->retransmits; });
+  Finding finding{
+      .cause = Cause::firewall, .phase = phase_blocked_by(job, first), .hosts = hosts_at_fault(connections)};
   finding.evidence.push_back(describe_process(job, *first.process));
   finding.evidence.push_back(fmt::format("its connection to {} is in SYN-SENT: {} had no answer", name_peer(first),
                                          count_of(first.socket->retransmits + 1, "attempt")));
-  if (links.size() > 1)
-    finding.evidence.push_back(fmt::format("{} in all are in that state", count_of(links.size(), "connection")));
+  if (connections.size() > 1)
+    finding.evidence.push_back(fmt::format("{} in all are in that state", count_of(connections.size(), "connection")));
 
   const Interface* dialled = first.peer != nullptr ? interface_with(*first.peer, first.socket->peer.host) : nullptr;
   const Interface* good = first.peer != nullptr ? working.interface_of(*first.peer) : nullptr;
@@ -165,7 +173,7 @@ void unanswered_connects(const Analysis& job, Candidates& found) {
     finding.summary = fmt::format("{} dials {} on {}, which does not lead there", who, first.peer->name, dialled->name);
     finding.evidence.push_back(fmt::format("the connections that work reach {} on {}", first.peer->name, good->name));
     if (first.process->role == Role::rank) finding.help.push_back(interface_fix(job, *good));
-  } else if (auto fault = first_fault_of_paths(job, links)) {
+  } else if (auto fault = first_fault_of_paths(job, connections)) {
     fault->evidence.insert(fault->evidence.begin(), finding.evidence.begin(), finding.evidence.end());
     fault->phase = finding.phase;
     finding = std::move(*fault);
@@ -178,11 +186,11 @@ void unanswered_connects(const Analysis& job, Candidates& found) {
 }
 
 // Our own messages are large too, so where those are lost, our route to the host gets in and then falls silent.
-bool passes_small_packets(const Link& link) {
-  if (link.peer == nullptr || link.peer->facts == nullptr) return false;
-  if (link.peer->answered()) return true;
-  return link.socket->mss > kEthernetMss &&
-         std::ranges::count(link.peer->facts->routes, RouteOutcome::unreachable, &Route::outcome) == 0;
+bool passes_small_packets(const TcpConnection& connection) {
+  if (connection.peer == nullptr || connection.peer->facts == nullptr) return false;
+  if (connection.peer->answered()) return true;
+  return connection.socket->mss > kEthernetMss &&
+         std::ranges::count(connection.peer->facts->routes, RouteOutcome::unreachable, &Route::outcome) == 0;
 }
 
 bool resends_in_vain(const Socket& socket) {
@@ -197,30 +205,32 @@ bool has_half_a_message(const Analysis& job, const Process& process, const Socke
          socket.bytes_received > 0 && process.states.size() > 1 && process.states.front().wait == process.state().wait;
 }
 
-std::string describe_loss(const Analysis& job, const Link& link) {
-  const std::string who = name_process(job, *link.process);
-  if (link.socket->send_queue == 0) {
+std::string describe_loss(const Analysis& job, const TcpConnection& connection) {
+  const std::string who = name_process(job, *connection.process);
+  if (connection.socket->send_queue == 0) {
     return fmt::format("{} has the start of a message and waits for the rest, with a segment size of {}", who,
-                       link.socket->mss);
+                       connection.socket->mss);
   }
-  return fmt::format("{} has {} bytes unacknowledged after {}, with a segment size of {}", who, link.socket->send_queue,
-                     count_of(link.socket->retransmits, "time-out"), link.socket->mss);
+  return fmt::format("{} has {} bytes unacknowledged after {}, with a segment size of {}", who,
+                     connection.socket->send_queue, count_of(connection.socket->retransmits, "time-out"),
+                     connection.socket->mss);
 }
 
 // The handshake and small messages got through; a full-sized segment is sent again and again.
 void stuck_transfers(const Analysis& job, Candidates& found) {
-  auto links = links_where(job, [&](const Process& process, const Socket& socket) {
+  auto connections = connections_where(job, [&](const Process& process, const Socket& socket) {
     return resends_in_vain(socket) || has_half_a_message(job, process, socket);
   });
-  if (links.empty() || job.is_outside_job(links.front().socket->peer.host)) return;
+  if (connections.empty() || job.is_outside_job(connections.front().socket->peer.host)) return;
   std::map<std::string_view, const HostView*> silent;
-  for (Link& link : links) {
-    if (link.peer != nullptr) continue;
-    const auto [place, is_new] = silent.try_emplace(link.socket->peer.host);
+  for (TcpConnection& connection : connections) {
+    if (connection.peer != nullptr) continue;
+    const auto [place, is_new] = silent.try_emplace(connection.socket->peer.host);
     if (is_new) place->second = silent_host_at(job, place->first);
-    link.peer = place->second;
+    connection.peer = place->second;
   }
-  const Link& first = *std::ranges::max_element(links, {}, [](const Link& link) { return link.socket->send_queue; });
+  const TcpConnection& first = *std::ranges::max_element(
+      connections, {}, [](const TcpConnection& connection) { return connection.socket->send_queue; });
   const std::uint32_t queued = first.socket->send_queue;
   const bool is_mtu =
       (queued == 0 || queued > std::min(first.socket->mss, kEthernetMss)) && passes_small_packets(first);
@@ -235,7 +245,7 @@ void stuck_transfers(const Analysis& job, Candidates& found) {
                            : job.worlds().empty()            ? Phase::proxy_callback
                                                              : Phase::barrier,
                   .confidence = is_proved ? Confidence::high : Confidence::medium,
-                  .hosts = hosts_at_fault(links),
+                  .hosts = hosts_at_fault(connections),
                   .summary = fmt::format("{} between {} and {} are lost", is_mtu ? "large packets" : "packets",
                                          first.process->host, name_peer(first)),
                   .evidence = {describe_loss(job, first)}};
@@ -244,7 +254,7 @@ void stuck_transfers(const Analysis& job, Candidates& found) {
     finding.evidence.push_back(fmt::format("{} did not answer us either, so it may have gone down", first.peer->name));
   add_waiters(job, finding);
   found.push_back({.finding = std::move(finding),
-                   .bearing = Bearing::root,
+                   .explains = Explains::deeper_why,
                    .holds_after_init = first.process->role == Role::rank && first.socket->bytes_sent < kFirstMessages});
 }
 
@@ -272,7 +282,7 @@ void mute_resolver(const Analysis& job, Candidates& found) {
     finding.help.push_back(
         fmt::format("add {} to /etc/hosts on {}", callback->host, fold_host_list(finding.hosts, 40)));
   }
-  found.push_back({.finding = std::move(finding), .bearing = Bearing::root});
+  found.push_back({.finding = std::move(finding), .explains = Explains::deeper_why});
 }
 
 }  // namespace

@@ -97,7 +97,7 @@ void undetermined(const Analysis& job, const WorldView& world, Candidates& found
     const auto largest = std::find_if(groups.rbegin(), groups.rend(), waits);
     finding = nobody_differs(job, world, largest != groups.rend() ? *largest : groups.back());
   }
-  found.push_back({.finding = std::move(finding), .bearing = Bearing::symptom});
+  found.push_back({.finding = std::move(finding), .explains = Explains::where});
 }
 
 // The user came with a hang. If it is not one of start-up, say so, and show where it is.
@@ -115,7 +115,7 @@ void hang_after_start_up(const Analysis& job, const WorldView& world, Candidates
     if (note.evidence.size() < 6)
       note.evidence.push_back(ranks_of(group.ranks).describe() + ": " + describe_stack(job, *group.ranks.front()));
   }
-  found.push_back({.finding = std::move(note), .bearing = Bearing::hazard});
+  found.push_back({.finding = std::move(note), .explains = Explains::nothing});
 }
 
 void gone_after_start_up(const WorldView& world, Candidates& found) {
@@ -126,7 +126,7 @@ void gone_after_start_up(const WorldView& world, Candidates& found) {
                    .confidence = Confidence::high,
                    .world = world.id,
                    .summary = fmt::format("{} {} already ended", gone.describe(), agree(gone.size(), "has", "have"))},
-       .bearing = Bearing::hazard});
+       .explains = Explains::nothing});
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ void malformed_request(const Analysis& job, Candidates& found) {
                 .summary = fmt::format("{} sent a {} request that its server cannot read: {}",
                                        name_sender(job, *request), request->command, request->malformed)};
   found.push_back({.finding = blame_sender(job, *request, std::move(facts)),
-                   .bearing = Bearing::root,
+                   .explains = Explains::deeper_why,
                    .fatal = request->answered || ended_badly(job, *request),
                    .holds_after_init = true});
 }
@@ -59,7 +59,7 @@ void overlong_put(const Analysis& job, Candidates& found) {
                 .summary = fmt::format("{} put {} in a request of {} bytes, which is too long for its server",
                                        name_sender(job, *put), put->key, size_of(*put))};
   found.push_back({.finding = blame_sender(job, *put, std::move(facts)),
-                   .bearing = Bearing::root,
+                   .explains = Explains::deeper_why,
                    .fatal = put->answered || ended_badly(job, *put)});
 }
 
@@ -79,7 +79,7 @@ void refused_version(const Analysis& job, Candidates& found) {
                     .summary = is_downgraded ? "the MPI library asks for PMI-2, and its launcher answers with PMI-1"
                                              : "the launcher refuses the MPI library's PMI version",
                     .evidence = {quote_request(job, init)}};
-    found.push_back({.finding = std::move(finding), .bearing = Bearing::root, .fatal = ended_badly(job, init)});
+    found.push_back({.finding = std::move(finding), .explains = Explains::deeper_why, .fatal = ended_badly(job, init)});
     return;
   }
 }
@@ -140,7 +140,8 @@ void singletons(const Analysis& job, const WorldView& world, Candidates& found) 
   if (program.mpi_family != MpiFamily::unknown) {
     finding.evidence.push_back("the program uses " + mpi_name(program.mpi_family, program.mpi_version));
   }
-  found.push_back({.finding = std::move(finding), .bearing = Bearing::root, .fatal = true, .holds_after_init = true});
+  found.push_back(
+      {.finding = std::move(finding), .explains = Explains::deeper_why, .fatal = true, .holds_after_init = true});
 }
 
 void lost_descriptor(const Analysis& job, const WorldView& world, Candidates& found) {

@@ -29,13 +29,13 @@ std::optional<Hazard> by_missing_file(const Analysis& job, const HostView& host)
   if (check == host.facts->paths.end()) return std::nullopt;
   // Most launchers fall back to another directory, and a library may be found in another place.
   const bool is_needed = is_executable_of_a_rank(job.capture(), check->path) && runs_one_program(job.capture());
-  auto proof = by_lost_ranks(job, host, Phase::exec, is_needed ? Confidence::high : Confidence::medium);
-  if (!proof) return std::nullopt;
-  proof->evidence = fmt::format("{} has none of its ranks, and those of other hosts use that path", host.name);
+  auto tie = by_lost_ranks(job, host, Phase::exec, is_needed ? Confidence::high : Confidence::medium);
+  if (!tie) return std::nullopt;
+  tie->evidence = fmt::format("{} has none of its ranks, and those of other hosts use that path", host.name);
   // A proxy that never got there, as when ssh failed, is the deeper fault.
-  proof->bearing = Bearing::cause;
+  tie->explains = Explains::why;
   return Hazard{check->problem == kNoAnswer ? Cause::blocked_io : Cause::exec_failed, &host,
-                fmt::format("{} cannot be used ({})", check->path, check->problem), "", proof};
+                fmt::format("{} cannot be used ({})", check->path, check->problem), "", tie};
 }
 
 std::optional<Hazard> by_exit_status(const Analysis& job, const HostView& host) {
@@ -48,11 +48,11 @@ std::optional<Hazard> by_exit_status(const Analysis& job, const HostView& host) 
   if (host.ranks.empty() || !std::ranges::all_of(host.ranks, never_ran)) return std::nullopt;
   const Process& first = *host.ranks.front();
   return Hazard{Cause::exec_failed, &host, "the program, or a library that it needs, cannot be loaded", "",
-                Proof{.phase = Phase::exec,
-                      .evidence = fmt::format("{} exited with status {}, as a shell or the loader does then",
-                                              name_process(job, first), *first.exit->code),
-                      .bearing = Bearing::cause,
-                      .fatal = !job.something_waits()}};
+                Tie{.phase = Phase::exec,
+                    .evidence = fmt::format("{} exited with status {}, as a shell or the loader does then",
+                                            name_process(job, first), *first.exit->code),
+                    .explains = Explains::why,
+                    .fatal = !job.something_waits()}};
 }
 
 }  // namespace

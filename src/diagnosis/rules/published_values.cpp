@@ -58,9 +58,9 @@ std::vector<std::string> hosts_of_events(const Events& events) {
 }
 
 // A wrong value does its harm only once every rank has come and read it.
-Bearing bearing_in(const Analysis& job, std::optional<WorldId> world) {
-  return world && lacks_ranks(job.worlds()[world->index]) && !job.capture().job.exit_status ? Bearing::hazard
-                                                                                            : Bearing::root;
+Explains bearing_in(const Analysis& job, std::optional<WorldId> world) {
+  return world && lacks_ranks(job.worlds()[world->index]) && !job.capture().job.exit_status ? Explains::nothing
+                                                                                            : Explains::deeper_why;
 }
 
 void check_map(const Analysis& job, const WorldView& world, const Event& get, Candidates& found) {
@@ -85,7 +85,7 @@ void check_map(const Analysis& job, const WorldView& world, const Event& get, Ca
     add_waiters(job, finding);
     const bool is_late = !world.in(Phase::before_init).empty();
     found.push_back({.finding = std::move(finding),
-                     .bearing = is_late ? Bearing::hazard : Bearing::root,
+                     .explains = is_late ? Explains::nothing : Explains::deeper_why,
                      .fatal = ended_badly(job, get)});
     return;
   }
@@ -108,7 +108,7 @@ void check_host_ids(const Analysis& job, const Published& values, Candidates& fo
                     .evidence = {quote_request(job, first), quote_request(job, twin)}};
     if (values.mapping != nullptr) finding.evidence.push_back(quote_request(job, *values.mapping));
     add_waiters(job, finding);
-    found.push_back({.finding = std::move(finding), .bearing = bearing_in(job, first.world)});
+    found.push_back({.finding = std::move(finding), .explains = bearing_in(job, first.world)});
     return;
   }
 }
@@ -142,7 +142,7 @@ void check_cards(const Analysis& job, const Published& values, Candidates& found
   const bool died_dialling = fetch != nullptr && contains(fetch->key, "businesscard") && ended_badly(job, *fetch);
   const bool is_unused = fetch == nullptr && values.barrier_is_open;
   found.push_back({.finding = std::move(finding),
-                   .bearing = is_unused ? Bearing::hazard : bearing_in(job, card.world),
+                   .explains = is_unused ? Explains::nothing : bearing_in(job, card.world),
                    .fatal = fetch != nullptr && ended_badly(job, *fetch),
                    .holds_after_init = died_dialling});
 }

@@ -7,8 +7,8 @@
 #include "diagnosis/host_checks.h"
 #include "diagnosis/ports.h"
 #include "diagnosis/rules/rules.h"
+#include "model/addresses.h"
 #include "model/host_list.h"
-#include "model/subnet.h"
 
 namespace wireup::rules {
 namespace {
@@ -34,7 +34,7 @@ void check_lookups(const Analysis& job, const HostView& host, Hazards& hazards) 
 bool is_link_local(std::string_view address) { return address.starts_with("169.254."); }
 
 void check_interfaces(const Analysis& job, Hazards& hazards) {
-  std::map<std::string, Ballot> mtus_by_subnet;
+  std::map<std::string, HostTally> mtus_by_subnet;
   std::map<std::string_view, std::vector<std::pair<const HostView*, const Interface*>>> owners;
   for (const HostView& host : job.hosts()) {
     if (host.facts == nullptr || !host.facts->network) continue;

@@ -34,7 +34,7 @@ std::string room_in(const FileSystem& system) {
   return fmt::format("{} has {} free of {}", system.path, format_bytes(*system.free), format_bytes(*system.size));
 }
 
-std::optional<Proof> proof_of_shm(const Analysis& job, const HostView& host, const FileSystem& shm) {
+std::optional<Tie> tie_of_shm(const Analysis& job, const HostView& host, const FileSystem& shm) {
   const bool is_hopeless = fault_of(shm) || shm.free < kUselessShm;
   auto lost = by_lost_ranks(job, host, Phase::shared_memory, is_hopeless ? Confidence::high : Confidence::medium);
   const auto bus_error = std::ranges::find_if(host.ranks, [](const Process* rank) {
@@ -51,7 +51,7 @@ std::optional<Proof> proof_of_shm(const Analysis& job, const HostView& host, con
     return std::nullopt;
   const Processes stuck = ranks_in(job, host, {Phase::shared_memory});
   if (lost || stuck.empty() || stuck.size() < host.ranks.size()) return lost;
-  return Proof{Phase::shared_memory, describe_process(job, *stuck.front()), Confidence::medium, Bearing::effect};
+  return Tie{Phase::shared_memory, describe_process(job, *stuck.front()), Confidence::medium, Explains::who};
 }
 
 void check_dev_shm(const Analysis& job, const HostView& host, const SharedMemory& memory, Hazards& hazards) {
@@ -67,7 +67,7 @@ void check_dev_shm(const Analysis& job, const HostView& host, const SharedMemory
     detail += fmt::format("; files of yours that nothing maps are {} long", format_bytes(stale_bytes));
   }
   hazards.push_back({Cause::shm_unusable, &host, fault ? "/dev/shm is " + *fault : "/dev/shm has little room", detail,
-                     proof_of_shm(job, host, shm), fault || shm.free < kUselessShm * ranks_expected(job, host)});
+                     tie_of_shm(job, host, shm), fault || shm.free < kUselessShm * ranks_expected(job, host)});
 }
 
 std::optional<std::string> objection_to_tmpdir(const FileSystem& tmpdir) {
@@ -77,14 +77,14 @@ std::optional<std::string> objection_to_tmpdir(const FileSystem& tmpdir) {
   return std::nullopt;
 }
 
-std::optional<Proof> proof_of_tmpdir(const Analysis& job, const HostView& host, const FileSystem& tmpdir) {
+std::optional<Tie> tie_of_tmpdir(const Analysis& job, const HostView& host, const FileSystem& tmpdir) {
   for (const Process* process : host.processes) {
     const bool is_daemon = process->role == Role::launcher || process->role == Role::proxy;
     const Wait& wait = job.capture().wait_of(*process);
     const bool waits_there = wait.target == WaitTarget::file && (wait.path + "/").starts_with(tmpdir.path + "/");
     if (waits_there && (is_daemon || job.position_of(*process).in_start_up)) {
       const Phase phase = is_daemon ? Phase::launch : job.phase_of(*process).value_or(Phase::pmi_init);
-      return Proof{phase, describe_process(job, *process), Confidence::high};
+      return Tie{phase, describe_process(job, *process), Confidence::high};
     }
   }
   // Only Open MPI's daemons cannot start without their session directory. A plain `mpirun` that has died may be its.
@@ -94,17 +94,17 @@ std::optional<Proof> proof_of_tmpdir(const Analysis& job, const HostView& host, 
   if (!needs_it || !fault_of(tmpdir) || !host.processes.empty() || !job.worlds().empty()) return std::nullopt;
   // Open MPI says so too, but not on which host.
   const bool was_printed = std::ranges::count(job.capture().messages, Symptom::tmpdir_unusable, &Message::symptom) > 0;
-  return Proof{.phase = Phase::launch,
-               .evidence = fmt::format("no daemon runs on {}, and one needs that directory to start", host.name),
-               .confidence = was_printed ? Confidence::high : Confidence::medium,
-               .fatal = job.capture().job.ended};
+  return Tie{.phase = Phase::launch,
+             .evidence = fmt::format("no daemon runs on {}, and one needs that directory to start", host.name),
+             .confidence = was_printed ? Confidence::high : Confidence::medium,
+             .fatal = job.capture().job.ended};
 }
 
 void check_tmpdir(const Analysis& job, const HostView& host, const FileSystem& tmpdir, Hazards& hazards) {
   if (const auto objection = objection_to_tmpdir(tmpdir)) {
     hazards.push_back({Cause::tmpdir_unusable, &host,
                        fmt::format("the temporary directory {} {}", tmpdir.path, *objection),
-                       tmpdir.writable == false ? "" : room_in(tmpdir), proof_of_tmpdir(job, host, tmpdir),
+                       tmpdir.writable == false ? "" : room_in(tmpdir), tie_of_tmpdir(job, host, tmpdir),
                        fault_of(tmpdir).has_value()});
   }
 }
@@ -124,8 +124,8 @@ std::optional<Hazard> full_descriptor_table(const Analysis& job, const HostView&
   if (is_rank ? job.position_of(process).in_start_up && phase != Phase::barrier : job.something_waits()) {
     // A daemon that has all its ranks may need no more.
     const bool is_sure = !is_rank && phase != Phase::before_init && phase != Phase::barrier;
-    hazard.proof = {phase.value_or(Phase::exec), describe_process(job, process),
-                    is_sure ? Confidence::high : Confidence::medium, is_sure ? Bearing::root : Bearing::effect};
+    hazard.tie = {phase.value_or(Phase::exec), describe_process(job, process),
+                  is_sure ? Confidence::high : Confidence::medium, is_sure ? Explains::deeper_why : Explains::who};
   }
   return hazard;
 }
@@ -156,9 +156,9 @@ void check_memory(const Analysis& job, const HostView& host, Hazards& hazards) {
 
 void check_ports(const Analysis& job, const HostView& host, Hazards& hazards) {
   if (!host.facts->network || host.facts->network->has_free_port != false) return;
-  const Proof of_proxy{Phase::proxy_callback,
-                       fmt::format("{} has no proxy, and one needs a port to call back from", host.name),
-                       Confidence::high};
+  const Tie of_proxy{Phase::proxy_callback,
+                     fmt::format("{} has no proxy, and one needs a port to call back from", host.name),
+                     Confidence::high};
   hazards.push_back(
       {Cause::ports_exhausted, &host, "every ephemeral TCP port is taken", "",
        lacks_proxy(job, host) ? of_proxy : by_lost_ranks(job, host, Phase::fabric_init, Confidence::medium)});

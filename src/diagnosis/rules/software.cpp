@@ -10,51 +10,46 @@
 #include "diagnosis/host_checks.h"
 #include "diagnosis/ports.h"
 #include "diagnosis/rules/rules.h"
-#include "model/libraries.h"
+#include "runtimes/libraries.h"
 
 namespace wireup::rules {
 namespace {
 
-// Not the language bindings, which only some of a job's programs may load.
-constexpr std::string_view kMpiLibraries =
-    "libmpi.so* libmpich.so* libmpi_abi.so* libopen_mpi.so* libmpi_cray.so* libmpi_amd.so* libmpi_gnu*.so* "
-    "libmpi_intel*.so* libmpi_nvidia.so* libmpi_aocc.so*";
-
 // Ranks that were started together, and so must agree. Steps of one job may each have an MPI of their own.
 template <class Describe>
-Ballot ballot_of(const Analysis& job, const WorldView& world, Describe describe) {
-  Ballot ballot;
+HostTally tally_of(const Analysis& job, const WorldView& world, Describe describe) {
+  HostTally tally;
   std::set<std::pair<Id<Program>, std::string_view>> counted;
   std::map<Id<Program>, std::string> values;
   for (const Process* rank : world.processes) {
     if (!rank->program || !counted.emplace(*rank->program, rank->host).second) continue;
     const auto [value, is_new] = values.try_emplace(*rank->program);
     if (is_new) value->second = describe(job.capture().program_of(*rank));
-    if (!value->second.empty()) ballot.add(value->second, *job.host(rank->host));
+    if (!value->second.empty()) tally.add(value->second, *job.host(rank->host));
   }
-  return ballot;
+  return tally;
 }
 
-std::optional<Proof> by_any_lost_ranks(const Analysis& job, Phase phase, Confidence confidence) {
+std::optional<Tie> by_any_lost_ranks(const Analysis& job, Phase phase, Confidence confidence) {
   for (const HostView& host : job.hosts()) {
-    if (auto proof = by_lost_ranks(job, host, phase, confidence)) return proof;
+    if (auto tie = by_lost_ranks(job, host, phase, confidence)) return tie;
   }
   return std::nullopt;
 }
 
 // Ranks that have all arrived and still get nowhere. A late rank, or a blocked link, would explain more.
-std::optional<Proof> by_stuck_exchange(const WorldView& world, std::initializer_list<Phase> phases) {
+std::optional<Tie> by_stuck_exchange(const WorldView& world, std::initializer_list<Phase> phases) {
   if (world.in_start_up != world.present || !world.unseen.empty()) return std::nullopt;
   for (const Phase phase : phases) {
     if (world.in(phase).empty()) continue;
-    return Proof{phase, "every rank is inside MPI_Init, and none is late", Confidence::medium, Bearing::effect};
+    return Tie{phase, "every rank is inside MPI_Init, and none is late", Confidence::medium, Explains::who};
   }
   return std::nullopt;
 }
 
-void add_odd_ones(const Ballot& ballot, Hazard hazard, Hazards& hazards) {
-  const std::string_view usual = ballot.usual();
-  for (const auto& [value, host] : ballot.odd_ones()) {
+void add_odd_ones(const HostTally& tally, Hazard hazard, Hazards& hazards) {
+  const std::string_view usual = tally.usual();
+  for (const auto& [value, host] : tally.odd_ones()) {
     hazard.host = host;
     hazard.detail = fmt::format("ranks have {}{}{}", value, usual.empty() ? "" : "; the others have ", usual);
     hazards.push_back(hazard);
@@ -66,22 +61,22 @@ void check_rank_builds(const Analysis& job, const WorldView& world, Hazards& haz
     return program.mpi_version.empty() ? "" : mpi_name(program.mpi_family, program.mpi_version);
   };
   const auto build = [&](const Program& program) {
-    const Library* library = find_library(program, kMpiLibraries);
-    if (library == nullptr || library->identity.empty()) return release(program);
+    const auto library = std::ranges::find_if(program.libraries,
+                                              [](const Library& each) { return is_core_of_mpi(base_name(each.path)); });
+    if (library == program.libraries.end() || library->identity.empty()) return release(program);
     return std::string{
         trim(fmt::format("{} ({}, {})", release(program), base_name(library->path), short_identity(*library)))};
   };
-  const Ballot builds = ballot_of(job, world, build);
+  const HostTally builds = tally_of(job, world, build);
   if (builds.odd_ones().empty()) return;
   // Builds of one release, as for two processor types, mostly work together.
-  const bool releases_differ = !ballot_of(job, world, release).odd_ones().empty();
-  auto proof = releases_differ ? by_any_lost_ranks(job, Phase::key_exchange, Confidence::high) : std::nullopt;
-  if (!proof)
-    proof = by_stuck_exchange(world, {Phase::key_exchange, Phase::shared_memory, Phase::connect, Phase::barrier});
-  if (!proof && releases_differ) proof = by_first_collective(job);
+  const bool releases_differ = !tally_of(job, world, release).odd_ones().empty();
+  auto tie = releases_differ ? by_any_lost_ranks(job, Phase::key_exchange, Confidence::high) : std::nullopt;
+  if (!tie) tie = by_stuck_exchange(world, {Phase::key_exchange, Phase::shared_memory, Phase::connect, Phase::barrier});
+  if (!tie && releases_differ) tie = by_first_collective(job);
   add_odd_ones(
       builds,
-      {.cause = Cause::version_mismatch, .fact = "the MPI library is not the same as the other ranks'", .proof = proof},
+      {.cause = Cause::version_mismatch, .fact = "the MPI library is not the same as the other ranks'", .tie = tie},
       hazards);
 }
 
@@ -90,7 +85,7 @@ void check_daemon_builds(const Analysis& job, Hazards& hazards) {
   const auto soname = [](const Library& library) {
     return split_once(split_once(base_name(library.path), ".so.").second, ".").first;
   };
-  std::optional<std::optional<Proof>> proof;  // worked out once, if at all
+  std::optional<std::optional<Tie>> tie;  // worked out once, if at all
   for (const HostView& host : job.hosts()) {
     const Process* daemon = host.ranks.empty() ? nullptr : job.find(host.name, host.ranks.front()->parent);
     if (!host.proxies.empty()) daemon = host.proxies.front();
@@ -99,13 +94,13 @@ void check_daemon_builds(const Analysis& job, Hazards& hazards) {
     const Library* own = find_library(program, "libopen-pal.so.*");
     const Library* daemons = find_library(job.capture().program_of(*daemon), "libopen-pal.so.*");
     if (own == nullptr || daemons == nullptr || soname(*own) == soname(*daemons)) continue;
-    if (!proof) proof = by_first_collective(job);
+    if (!tie) tie = by_first_collective(job);
     Hazard hazard{Cause::version_mismatch, &host,
                   fmt::format("a program of {} was started by the launcher of another Open MPI release",
                               mpi_name(MpiFamily::open_mpi, program.mpi_version)),
-                  fmt::format("the ranks use {} and their daemon {}", own->path, daemons->path), *proof};
+                  fmt::format("the ranks use {} and their daemon {}", own->path, daemons->path), *tie};
     if (const Processes stuck = ranks_in(job, host, {Phase::pmi_init}); !stuck.empty()) {
-      hazard.proof = {Phase::pmi_init, describe_process(job, *stuck.front()), Confidence::medium, Bearing::effect};
+      hazard.tie = {Phase::pmi_init, describe_process(job, *stuck.front()), Confidence::medium, Explains::who};
     }
     hazards.push_back(std::move(hazard));
   }
@@ -130,17 +125,17 @@ void check_transports(const Analysis& job, const WorldView& world, Hazards& haza
     }
     return program.environment.empty() ? "" : set.empty() ? "no transport set" : join(set, " ");
   };
-  Ballot ballot = ballot_of(job, world, chosen_pml);
-  const bool choices_differ = !ballot.odd_ones().empty();
-  if (!choices_differ) ballot = ballot_of(job, world, settings);
-  if (ballot.odd_ones().empty()) return;
-  auto proof = by_any_lost_ranks(job, Phase::fabric_init, choices_differ ? Confidence::high : Confidence::medium);
+  HostTally tally = tally_of(job, world, chosen_pml);
+  const bool choices_differ = !tally.odd_ones().empty();
+  if (!choices_differ) tally = tally_of(job, world, settings);
+  if (tally.odd_ones().empty()) return;
+  auto tie = by_any_lost_ranks(job, Phase::fabric_init, choices_differ ? Confidence::high : Confidence::medium);
   // A host that lacks the device it was told to use says more than that it was told differently.
-  if (proof && !choices_differ) proof->bearing = Bearing::cause;
-  if (!proof) proof = by_stuck_exchange(world, {Phase::connect, Phase::fabric_init});
+  if (tie && !choices_differ) tie->explains = Explains::why;
+  if (!tie) tie = by_stuck_exchange(world, {Phase::connect, Phase::fabric_init});
   add_odd_ones(
-      ballot,
-      {.cause = Cause::transport_mismatch, .fact = "the transport is not the same as the other ranks'", .proof = proof},
+      tally,
+      {.cause = Cause::transport_mismatch, .fact = "the transport is not the same as the other ranks'", .tie = tie},
       hazards);
 }
 
@@ -186,7 +181,7 @@ void check_provider(const Analysis& job, const HostView& host, Hazards& hazards)
     hazards.push_back({Cause::provider_unusable, &host, *asked + " asks for a device that does not exist", "",
                        stuck.empty()
                            ? by_lost_ranks(job, host, Phase::fabric_init, Confidence::high)
-                           : Proof{Phase::fabric_init, describe_process(job, *stuck.front()), Confidence::high}});
+                           : Tie{Phase::fabric_init, describe_process(job, *stuck.front()), Confidence::high}});
     return;
   }
   // With nothing wrong in the settings: all of a host's ranks sleep in one fabric library, which cannot open its
@@ -201,7 +196,7 @@ void check_provider(const Analysis& job, const HostView& host, Hazards& hazards)
     return;
   hazards.push_back(
       {Cause::provider_unusable, &host, first.component + " does not get its device open", "",
-       Proof{Phase::fabric_init, describe_process(job, *stuck.front()), Confidence::medium, Bearing::symptom}});
+       Tie{Phase::fabric_init, describe_process(job, *stuck.front()), Confidence::medium, Explains::where}});
 }
 
 }  // namespace

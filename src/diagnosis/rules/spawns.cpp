@@ -29,9 +29,9 @@ void refused_spawn(const Analysis& job, Candidates& found) {
                   .evidence = {quote_request(job, *spawn)}};
   const bool is_fatal = ended_badly(job, *spawn) || job.capture().source == Source::log;
   found.push_back({.finding = std::move(finding),
-                   .bearing = !is_fatal    ? Bearing::hazard
-                              : lacks_room ? Bearing::cause
-                                           : Bearing::symptom,
+                   .explains = !is_fatal    ? Explains::nothing
+                               : lacks_room ? Explains::why
+                                            : Explains::where,
                    .fatal = is_fatal,
                    .holds_after_init = true});
 }
@@ -49,12 +49,12 @@ std::map<WorldId, Family> families_of(const Analysis& job) {
 }
 
 // What a rank does while worlds meet, from the least to the most innocent.
-enum class Conduct : std::uint8_t { outside_mpi, in_odd_component, in_other_call, meeting };
+enum class Attendance : std::uint8_t { outside_mpi, in_odd_component, in_other_call, meeting };
 
 // Ranks of one world that behave alike.
-struct Party {
+struct LikeRanks {
   const WorldView* world = nullptr;
-  Conduct conduct = Conduct::meeting;
+  Attendance attendance = Attendance::meeting;
   Processes ranks;
 };
 
@@ -66,26 +66,28 @@ std::string_view steady_component(const StackReading& reading) {
   return is_steady ? std::string_view{reading.component} : "";
 }
 
-// The party that is most to blame; of two alike, that of the later world.
-Party oddest_party(const Analysis& job, const Family& family) {
+// The ranks that are most to blame; of two alike, that of the later world.
+LikeRanks oddest_party(const Analysis& job, const Family& family) {
   std::map<std::string_view, std::size_t> users;
   std::size_t total = 0;
   for (const WorldView* world : family) {
     for (const Process* rank : processes_of(*world, world->present)) ++users[steady_component(job.reading_of(*rank))];
     total += world->present.size();
   }
-  const auto conduct_of = [&](const Process& rank) {
+  const auto attendance_of = [&](const Process& rank) {
     const StackReading& reading = job.reading_of(rank);
-    if (job.phase_of(rank) == Phase::running) return reading.in_library ? Conduct::in_other_call : Conduct::outside_mpi;
+    if (job.phase_of(rank) == Phase::running)
+      return reading.in_library ? Attendance::in_other_call : Attendance::outside_mpi;
     const std::string_view component = steady_component(reading);
-    return !component.empty() && 2 * users[component] < total ? Conduct::in_odd_component : Conduct::meeting;
+    return !component.empty() && 2 * users[component] < total ? Attendance::in_odd_component : Attendance::meeting;
   };
-  Party oddest;
+  LikeRanks oddest;
   for (const WorldView* world : family) {
     for (const Process* rank : processes_of(*world, world->present)) {
-      const Conduct conduct = conduct_of(*rank);
-      if (conduct < oddest.conduct || (conduct == oddest.conduct && world != oddest.world)) oddest = {world, conduct};
-      if (conduct == oddest.conduct) oddest.ranks.push_back(rank);
+      const Attendance attendance = attendance_of(*rank);
+      if (attendance < oddest.attendance || (attendance == oddest.attendance && world != oddest.world))
+        oddest = {world, attendance};
+      if (attendance == oddest.attendance) oddest.ranks.push_back(rank);
     }
   }
   return oddest;
@@ -117,16 +119,16 @@ Finding absent_world(const Analysis& job, const WorldView& waiting, const WorldV
                                              name_call(job, waiting), name_ranks(job, absent, ranks), fault)});
 }
 
-Finding odd_party(const Analysis& job, const Family& family, const Party& odd) {
+Finding odd_party(const Analysis& job, const Family& family, const LikeRanks& odd) {
   const StackReading& reading = job.reading_of(*odd.ranks.front());
   std::string place = reading.call_name.empty() ? "outside MPI" : "in " + reading.call_name;
-  if (odd.conduct == Conduct::in_odd_component) place += ", inside " + reading.component;
+  if (odd.attendance == Attendance::in_odd_component) place += ", inside " + reading.component;
   const RankSet ranks = ranks_of(odd.ranks);
   Finding finding =
       blame(job, odd.ranks, Cause::undetermined, Phase::spawn, Confidence::medium,
             fmt::format("{} worlds hang while they join in one communicator; unlike the rest, {} {} {}", family.size(),
                         name_ranks(job, *odd.world, ranks), agree(ranks.size(), "is", "are"), place));
-  if (odd.conduct == Conduct::in_odd_component) {
+  if (odd.attendance == Attendance::in_odd_component) {
     const auto parts = split(reading.component, '_');
     finding.help.push_back(
         fmt::format("every rank must choose the same components: try --mca {} ^{}", parts[1], parts[2]));
@@ -145,10 +147,11 @@ void failed_meeting(const Analysis& job, const Family& family, Candidates& found
   // A spawn that has had no answer waits for the launcher, and not for the worlds that there are.
   const auto is_open_spawn = [](const Event& event) { return event.operation == Operation::spawn && !event.answered; };
   if (std::ranges::any_of(job.capture().timeline, is_open_spawn)) return;
-  const auto propose = [&](Finding finding) { found.push_back({std::move(finding), Bearing::effect}); };
-  const Party odd = oddest_party(job, family);
-  if (odd.conduct != Conduct::meeting) {
-    const bool is_whole_world = odd.conduct != Conduct::in_odd_component && ranks_of(odd.ranks) == odd.world->present;
+  const auto propose = [&](Finding finding) { found.push_back({std::move(finding), Explains::who}); };
+  const LikeRanks odd = oddest_party(job, family);
+  if (odd.attendance != Attendance::meeting) {
+    const bool is_whole_world =
+        odd.attendance != Attendance::in_odd_component && ranks_of(odd.ranks) == odd.world->present;
     return propose(is_whole_world ? absent_world(job, **waiting, *odd.world) : odd_party(job, family, odd));
   }
   const auto gone = std::find_if(family.rbegin(), family.rend(), [](const WorldView* world) {

@@ -14,21 +14,21 @@
 namespace wireup::live {
 
 // One end of a connection between a rank and its server.
-struct Link {
+struct PmiSocket {
   bool is_pmix = false;
   bool at_server = false;
   wire::Client client;  // as far as it is known before the traffic tells
 };
 
 struct Conversation {
-  Link link;
+  PmiSocket link;
   std::unique_ptr<wire::Decoder> decoder;
 };
 
 class Eavesdropper {
  public:
   // Is asked once about each socket that carries bytes; gives nothing for one that is no link.
-  using Identify = std::function<std::optional<Link>(Pid, ino_t socket)>;
+  using Identify = std::function<std::optional<PmiSocket>(Pid, ino_t socket)>;
 
   explicit Eavesdropper(Identify identify) : identify_{std::move(identify)} {}
 

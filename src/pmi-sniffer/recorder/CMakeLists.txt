@@ -13,3 +13,6 @@ target_link_options(wireup-trace-recorder PRIVATE -Wl,-z,defs -Wl,--push-state,-
 # Each segment costs every process of the job a mapping and its page faults.
 target_link_options(wireup-trace-recorder PRIVATE -Wl,-z,noseparate-code)
 install(TARGETS wireup-trace-recorder LIBRARY DESTINATION lib)
+
+# For the folders that include format.h.
+add_library(wireup_record_format INTERFACE)

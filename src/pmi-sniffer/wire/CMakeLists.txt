@@ -1,1 +1,1 @@
-wireup_library(wire USES model)
+wireup_library(wire USES record_format)

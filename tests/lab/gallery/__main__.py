@@ -1,6 +1,6 @@
 """Runs real MPI jobs, broken and healthy, and holds what wireup-trace says against the right answers.
 
-Exits with 1 if a target is missed. See docs/gallery.md.
+Exits with 1 for a miss that is not known. See docs/gallery.md.
 """
 
 import argparse
@@ -13,7 +13,8 @@ from pathlib import Path
 
 from .. import BUILD, Unavailable
 from .cells import select
-from .page import plain, result, write_page
+from .page import plain, write_page
+from .pins import RELEASES, pin
 from .recipe import Cell
 from .scoring import Score, totals
 from .staging import record
@@ -34,6 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--misses", action="store_true", help="print only the cells that miss")
     parser.add_argument("--list", action="store_true", help="print the cells and run none")
     parser.add_argument("--write-docs", action="store_true", help="write the results into docs/gallery.md")
+    parser.add_argument("--pin", choices=RELEASES, help="keep the captures in tests/diagnosis/pinned, as that release's")
     arguments = parser.parse_args()
     if arguments.write_docs and (arguments.recipes or arguments.launch or arguments.command or arguments.bed != "any"):
         parser.error("--write-docs needs the whole gallery")
@@ -53,7 +55,7 @@ def run_cell(cell: Cell, folder: Path) -> Score | None:
     except (TimeoutError, AssertionError, subprocess.SubprocessError) as error:
         print(f"{cell.name}: {error}", file=sys.stderr)
     score = Score.of(cell, folder)
-    print(f"{cell.name}: {result(score)}", file=sys.stderr)
+    print(f"{cell.name}: {score.result}", file=sys.stderr)
     return score
 
 
@@ -83,15 +85,17 @@ def main() -> int:
     if not scores:
         sys.exit("gallery: no cell was scored; --list shows the recipes and launches")
 
-    rows = [[s.cell.recipe.name, s.cell.launch, s.cell.command, s.expected, s.reported, result(s)]
+    rows = [[s.cell.recipe.name, s.cell.launch, s.cell.command, s.expected, s.reported, s.result]
             for s in scores if s.misses or not arguments.misses]
     print(plain([["RECIPE", "LAUNCH", "COMMAND", "EXPECTED", "REPORTED", "RESULT"], *rows]), end="\n\n")
-    print(plain([total.row() for total in totals(scores)]))
+    print(plain(totals(scores)))
     if len(scores) < len(cells):
         print(f"{len(cells) - len(scores)} of {len(cells)} cells were not run")
     if arguments.write_docs:
         write_page(scores)
-    return 0 if all(total.met for total in totals(scores)) else 1
+    if arguments.pin:
+        pin(arguments.pin, [score.cell for score in scores if score.verdict], arguments.captures)
+    return int(any(score.is_new_miss for score in scores))
 
 
 sys.exit(main())

@@ -12,11 +12,6 @@ MARKER = "<!-- scripts/gallery --write-docs writes all that follows. -->\n"
 Rows = list[list[str]]
 
 
-def result(score: Score) -> str:
-    label = "known miss" if score.cell.is_known_miss else "MISS"
-    return f"{label}: {', '.join(score.misses)}" if score.misses else "ok"
-
-
 def plain(rows: Rows) -> str:
     widths = [max(map(len, column)) for column in zip(*rows)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
@@ -31,7 +26,7 @@ def _folded(scores: Sequence[Score]) -> Rows:
     launches: dict[tuple[str, ...], list[str]] = {}
     for score in scores:
         recipe = score.cell.recipe
-        key = (f"{recipe.name}: {recipe.title}", score.cell.command, score.expected, score.reported, result(score))
+        key = (f"{recipe.name}: {recipe.title}", score.cell.command, score.expected, score.reported, score.result)
         launches.setdefault(key, []).append(score.cell.launch)
     return [[recipe, ", ".join(alike), *rest] for (recipe, *rest), alike in launches.items()]
 
@@ -51,7 +46,7 @@ def _causes(scores: Sequence[Score]) -> Rows:
 def write_page(scores: Sequence[Score]) -> None:
     header = ["Recipe", "Launches", "Command", "Expected", "Reported", "Result"]
     sections = {
-        "Totals": markdown(["Measure", "Count", "Target", "Result"], [total.row() for total in totals(scores)]),
+        "Totals": markdown(["Measure", "Count"], totals(scores)),
         "How each cause was tried": markdown(["Cause", "Tried", "Named rightly in"], _causes(scores)),
         "Faults": markdown(header, _folded([score for score in scores if score.cell.recipe.is_fault])),
         "Healthy jobs": markdown(header, _folded([score for score in scores if not score.cell.recipe.is_fault])),

@@ -15,29 +15,38 @@ def _is_one_of(value: str | None, words: str | None) -> bool:
     return words is None or value in words.split()
 
 
+def verdict_on(cell: Cell, capture: bytes) -> Any:
+    """The JSON object, or an empty one if no report came."""
+    verdict = json.loads(analyzed(capture, "--format", "json") or "{}").get("verdict", {})
+    if cell.command == "probe" and verdict and any(finding["cause"] for finding in verdict["findings"]):
+        return {**verdict["findings"][0], "state": "failed"}
+    return verdict
+
+
+def analyzed(capture: bytes, *options: str) -> str:
+    return subprocess.run([BUILD / "wireup-trace", "analyze", *options, "-"], input=capture,
+                          capture_output=True).stdout.decode()
+
+
 @dataclass(frozen=True)
 class Score:
     cell: Cell
-    verdict: Any  # the JSON object, or an empty one if no report came
-    report: str = ""  # the text, on one line, where the answer says what it must hold
+    verdict: Any
+    report: str | None = None  # the text, on one line, if its wording is to be judged
 
     @staticmethod
     def of(cell: Cell, folder: Path) -> "Score":
-        def analyzed(form: str) -> str:
-            return subprocess.run([BUILD / "wireup-trace", "analyze", "--format", form, folder / f"{cell.name}.json"],
-                                  capture_output=True, text=True).stdout
-
-        verdict = json.loads(analyzed("json") or "{}").get("verdict", {})
-        if cell.command == "probe" and verdict and any(finding["cause"] for finding in verdict["findings"]):
-            verdict = {**verdict["findings"][0], "state": "failed"}
+        path = folder / f"{cell.name}.json"
+        capture = path.read_bytes() if path.exists() else b""
         answer = cell.recipe.answer
-        return Score(cell, verdict, " ".join(analyzed("text").split()) if answer.says or answer.never_says else "")
+        report = " ".join(analyzed(capture).split()) if answer.says or answer.never_says else None
+        return Score(cell, verdict_on(cell, capture), report)
 
     @property
     def wording_right(self) -> bool:
         answer = self.cell.recipe.answer
-        return (all(phrase in self.report for phrase in answer.says)
-                and not any(phrase in self.report for phrase in answer.never_says))
+        return self.report is None or (all(phrase in self.report for phrase in answer.says)
+                                       and not any(phrase in self.report for phrase in answer.never_says))
 
     @property
     def state_right(self) -> bool:
@@ -80,6 +89,15 @@ class Score:
         return [name for name, holds in checks.items() if not holds]
 
     @property
+    def result(self) -> str:
+        label = "known miss" if self.cell.is_known_miss else "MISS"
+        return f"{label}: {', '.join(self.misses)}" if self.misses else "ok"
+
+    @property
+    def is_new_miss(self) -> bool:
+        return bool(self.misses) and (self.confidently_wrong or not self.cell.is_known_miss)
+
+    @property
     def expected(self) -> str:
         answer = self.cell.recipe.answer
         if not self.cell.recipe.is_fault:
@@ -94,7 +112,7 @@ class Score:
         if not self.accuses:
             return str(verdict.get("state", "nothing"))
         culprit = _culprit([str(rank) for rank in verdict["ranks"]], verdict["hosts"])
-        return f"{verdict['phase']}; {verdict['cause']} ({verdict['confidence']}); {culprit}"
+        return f"{verdict['state']}; {verdict['phase']}; {verdict['cause']} ({verdict['confidence']}); {culprit}"
 
 
 def _either(words: str | None) -> str:
@@ -105,34 +123,15 @@ def _culprit(ranks: list[str], hosts: list[str]) -> str:
     return " on ".join(filter(None, [f"rank {','.join(ranks)}" if ranks else "", ",".join(hosts)])) or "none"
 
 
-@dataclass(frozen=True)
-class Total:
-    title: str
-    count: int
-    out_of: int
-    least_percent: int | None  # None: the count must be zero
-
-    @property
-    def met(self) -> bool:
-        return 100 * self.count >= self.least_percent * self.out_of if self.least_percent else self.count == 0
-
-    def row(self) -> list[str]:
-        share = f" ({100 * self.count / self.out_of:.1f} %)" if self.least_percent else ""
-        target = f"{self.least_percent} %" if self.least_percent else "none"
-        return [self.title, f"{self.count} of {self.out_of}{share}", target, "met" if self.met else "MISSED"]
-
-
-def totals(scores: Sequence[Score]) -> list[Total]:
+def totals(scores: Sequence[Score]) -> list[list[str]]:
     faults = [score for score in scores if score.cell.recipe.is_fault]
     healthy = [score for score in scores if not score.cell.recipe.is_fault]
-    guests = [score for score in scores if score.cell.recipe.in_guest]
-    every = [
-        Total("faults with the right phase and culprit", sum(s.place_right for s in faults), len(faults), 95),
-        Total("faults with the right cause", sum(s.cause_right for s in faults), len(faults), 90),
-        Total("wrong causes with high confidence", sum(s.confidently_wrong for s in faults), len(faults), None),
-        Total("healthy jobs accused", sum(s.accuses for s in healthy), len(healthy), None),
-        Total("healthy jobs with no report", sum(not s.verdict for s in healthy), len(healthy), None),
-        Total("misses in the guest that are not known", sum(bool(s.misses) and not s.cell.is_known_miss for s in guests),
-              len(guests), None),
-    ]
-    return [total for total in every if total.out_of]
+    counts = {
+        "faults with the right phase and culprit": [score.place_right for score in faults],
+        "faults with the right cause": [score.cause_right for score in faults],
+        "wrong causes with high confidence": [score.confidently_wrong for score in faults],
+        "healthy jobs accused": [score.accuses for score in healthy],
+        "cells that are right in every respect": [not score.misses for score in scores],
+        "misses that are not known": [score.is_new_miss for score in scores],
+    }
+    return [[title, f"{sum(each)} of {len(each)}"] for title, each in counts.items() if each]

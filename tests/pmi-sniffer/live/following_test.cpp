@@ -86,7 +86,7 @@ TEST(Following, DecodesTheTrafficOfAThreadThatStartsLater) {
     }}.join();
   }};
   rank.say("cmd=put_result rc=0\n");
-  Eavesdropper listener{[](Pid, ino_t) { return Link{}; }};
+  Eavesdropper listener{[](Pid, ino_t) { return PmiSocket{}; }};
   follow_syscalls({{rank.pid()}}, Deadline::after(kUntilItEnds),
                   [&](Pid pid, const arch::SyscallStop& call) { listener.hear(pid, call, 0); });
   ASSERT_EQ(listener.conversations().size(), 1);

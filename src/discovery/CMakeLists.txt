@@ -1,0 +1,1 @@
+wireup_library(discovery USES probes protocol)

@@ -1,0 +1,1 @@
+wireup_library(protocol LINKS ZLIB::ZLIB)

@@ -1,0 +1,114 @@
+#include "protocol/framing.h"
+
+#include <zlib.h>
+
+#include "base/text.h"
+#include "model/validate.h"
+#include "protocol/packed.h"
+
+namespace wireup {
+namespace {
+
+constexpr std::string_view kOpening = "{wireup-trace:";
+constexpr char kClosing = '}';
+constexpr std::size_t kMostChatter = 2000;
+
+// This and the Greeting keep their form in every release, so that another version can be told from damage.
+struct Envelope {
+  std::uint8_t kind = 0;
+  std::uint64_t size = 0;
+  std::string compressed;
+  WIREUP_FIELDS(kind, size, compressed)
+};
+
+Bytef* zlib_bytes(std::string& text) { return reinterpret_cast<Bytef*>(text.data()); }
+const Bytef* zlib_bytes(const std::string& text) { return reinterpret_cast<const Bytef*>(text.data()); }
+
+template <class T>
+std::optional<T> unpack(std::string_view bytes) {
+  T value;
+  Unpacker unpacker{bytes};
+  unpacker.get(value);
+  return unpacker.read_all() ? std::optional{std::move(value)} : std::nullopt;
+}
+
+template <class T>
+Result<AgentMessage> unpack_message(std::string_view bytes) {
+  auto message = unpack<T>(bytes);
+  if (!message) return error("a message does not have the form of this version");
+  if constexpr (std::is_same_v<T, Reply>) {
+    if (const auto valid = validate(message->fragment); !valid)
+      return error("a report is damaged: {}", valid.error().message);
+    const bool is_whole = message->fragment.samples.size() == 1 && message->fragment.hosts.size() == 1;
+    if (message->failure.empty() && !is_whole) return error("a report is not of one host and one sample");
+  }
+  return AgentMessage{std::move(*message)};
+}
+
+Result<AgentMessage> open_frame(std::string_view hex) {
+  const auto envelope = unpack<Envelope>(from_hex(hex).value_or(""));
+  if (!envelope) return error("a message was damaged on its way");
+  if (envelope->size > kLargestMessage) return error("a message is larger than {}", format_bytes(kLargestMessage));
+  std::string bytes(envelope->size, '\0');
+  uLongf size = bytes.size();
+  if (::uncompress(zlib_bytes(bytes), &size, zlib_bytes(envelope->compressed), envelope->compressed.size()) != Z_OK) {
+    return error("a message was damaged on its way");
+  }
+  switch (envelope->kind) {
+    case 0: return unpack_message<Greeting>(bytes);
+    case 1: return unpack_message<Request>(bytes);
+    default: return unpack_message<Reply>(bytes);
+  }
+}
+
+}  // namespace
+
+const std::string& protocol_version() {
+  static const std::string version = [] {
+    const std::string layout = layout_of<Request>() + layout_of<Reply>();
+    return fmt::format("{}+{:08x}", WIREUP_VERSION, ::crc32_z(0, zlib_bytes(layout), layout.size()));
+  }();
+  return version;
+}
+
+std::string to_frame(const AgentMessage& message) {
+  Packer content;
+  std::visit([&](const auto& each) { content.put(each); }, message);
+  const std::string& bytes = content.bytes();
+  uLongf size = ::compressBound(bytes.size());
+  Envelope envelope{static_cast<std::uint8_t>(message.index()), bytes.size(), std::string(size, '\0')};
+  ::compress2(zlib_bytes(envelope.compressed), &size, zlib_bytes(bytes), bytes.size(), Z_BEST_SPEED);
+  envelope.compressed.resize(size);
+  Packer wrapped;
+  wrapped.put(envelope);
+  // srun holds text back until its line ends.
+  return fmt::format("\n{}{}{}\n", kOpening, to_hex(wrapped.bytes()), kClosing);
+}
+
+void FrameReader::keep_chatter(std::string_view text) { chatter_ += text.substr(0, kMostChatter - chatter_.size()); }
+
+std::vector<Result<AgentMessage>> FrameReader::feed(std::string_view text) {
+  std::vector<Result<AgentMessage>> messages;
+  for (const char character : text) {
+    if (character == '\n' || character == '\r') continue;
+    if (in_frame_ && (character == kClosing || pending_.size() > 2 * kLargestMessage)) {
+      messages.push_back(open_frame(pending_));
+      pending_.clear();
+      in_frame_ = false;
+      continue;
+    }
+    pending_ += character;
+    if (in_frame_) continue;
+    if (pending_ == kOpening) {
+      pending_.clear();
+      in_frame_ = true;
+    }
+    while (!kOpening.starts_with(pending_)) {
+      keep_chatter(pending_.substr(0, 1));
+      pending_.erase(0, 1);
+    }
+  }
+  return messages;
+}
+
+}  // namespace wireup

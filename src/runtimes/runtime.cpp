@@ -1,0 +1,11 @@
+#include "runtimes/runtime.h"
+
+namespace wireup::runtimes {
+
+const std::vector<Runtime>& all() {
+  static const std::vector<Runtime> known{mpi_standard(), mpich(), mvapich(), intel_mpi(), cray(),  open_mpi(),
+                                          pmi(),          slurm(), flux(),    fabrics(),   hwloc(), operating_system()};
+  return known;
+}
+
+}  // namespace wireup::runtimes

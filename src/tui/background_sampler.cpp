@@ -1,0 +1,86 @@
+#include "tui/background_sampler.h"
+
+#include <utility>
+
+namespace wireup::tui {
+
+BackgroundSampler::BackgroundSampler(decltype(Feed::sample) sample, Seconds interval, std::function<void()> wake)
+    : sample_{std::move(sample)},
+      interval_{interval},
+      wake_{std::move(wake)},
+      thread_{[this](const std::stop_token& stop) { run(stop); }} {}
+
+Result<SharedSnapshot> BackgroundSampler::next_snapshot(const std::stop_token& stop) {
+  auto capture = sample_(stop);
+  if (!capture) return capture.error();
+  if (stop.stop_requested()) return SharedSnapshot{};
+  return std::make_shared<const Snapshot>(std::move(*capture));
+}
+
+bool BackgroundSampler::wait_for_turn(const std::stop_token& stop, Deadline due) {
+  std::vector<SharedSnapshot> discarded;  // It is freed after the lock is released.
+  std::unique_lock lock{mutex_};
+  changed_.wait_until(lock, stop, due.time_point(), [&] { return is_wanted_; });
+  changed_.wait(lock, stop, [&] { return is_wanted_ || !is_paused_; });
+  discarded.swap(discarded_);
+  sampling_since_ = Clock::now();
+  return !stop.stop_requested();
+}
+
+void BackgroundSampler::run(const std::stop_token& stop) {
+  for (Deadline due = Deadline::after(0); wait_for_turn(stop, due); due = Deadline::after(interval_)) {
+    const bool was_wanted = [&] {
+      const std::scoped_lock lock{mutex_};
+      return std::exchange(is_wanted_, false);
+    }();
+    std::optional<Result<SharedSnapshot>> outcome = next_snapshot(stop);
+    if (stop.stop_requested()) return;
+    const bool has_ended = *outcome && (**outcome)->capture.job.ended;
+    const bool is_last = !*outcome || has_ended;
+    {
+      const std::scoped_lock lock{mutex_};
+      sampling_since_.reset();
+      if (was_wanted || is_last || !is_paused_) ready_.swap(outcome);
+      // The capture of a job that has gone is the last sample's, and as old.
+      if (!has_ended || !ready_at_) ready_at_ = Clock::now();
+    }
+    wake_();
+    if (is_last) return;
+  }
+}
+
+std::optional<Result<SharedSnapshot>> BackgroundSampler::take() {
+  const std::scoped_lock lock{mutex_};
+  if (ready_) shown_at_ = ready_at_;
+  return std::exchange(ready_, std::nullopt);
+}
+
+void BackgroundSampler::discard(SharedSnapshot snapshot) {
+  const std::scoped_lock lock{mutex_};
+  discarded_.push_back(std::move(snapshot));
+}
+
+void BackgroundSampler::sample_now() {
+  const std::scoped_lock lock{mutex_};
+  is_wanted_ = true;
+  changed_.notify_all();
+}
+
+void BackgroundSampler::toggle_pause() {
+  const std::scoped_lock lock{mutex_};
+  is_paused_ = !is_paused_;
+  changed_.notify_all();
+}
+
+Status BackgroundSampler::status() const {
+  const auto time_since = [](std::optional<Clock::time_point> then) {
+    return then ? std::optional{std::chrono::duration<Seconds>{Clock::now() - *then}.count()} : std::nullopt;
+  };
+  const std::scoped_lock lock{mutex_};
+  return {.is_live = true,
+          .is_paused = is_paused_,
+          .age = time_since(shown_at_),
+          .sampling_for = time_since(sampling_since_)};
+}
+
+}  // namespace wireup::tui

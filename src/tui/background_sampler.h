@@ -1,0 +1,50 @@
+// Takes samples on a thread of its own, and hands them over as snapshots.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "tui/frame.h"
+#include "tui/watch.h"
+
+namespace wireup::tui {
+
+class BackgroundSampler {
+ public:
+  // `wake` is called on the sampling thread when take() has something.
+  BackgroundSampler(decltype(Feed::sample) sample, Seconds interval, std::function<void()> wake);
+
+  std::optional<Result<SharedSnapshot>> take();
+  // Freeing a large job's snapshot takes longer than a key may, so the sampling thread does it.
+  void discard(SharedSnapshot snapshot);
+  void sample_now();
+  // While paused, only the samples that were asked for arrive.
+  void toggle_pause();
+  Status status() const;
+
+ private:
+  using Clock = Deadline::Clock;
+
+  void run(const std::stop_token& stop);
+  bool wait_for_turn(const std::stop_token& stop, Deadline due);
+  Result<SharedSnapshot> next_snapshot(const std::stop_token& stop);
+
+  decltype(Feed::sample) sample_;
+  Seconds interval_;
+  std::function<void()> wake_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::optional<Result<SharedSnapshot>> ready_;
+  std::vector<SharedSnapshot> discarded_;
+  bool is_paused_ = false;
+  bool is_wanted_ = true;
+  std::optional<Clock::time_point> sampling_since_;
+  std::optional<Clock::time_point> ready_at_;
+  std::optional<Clock::time_point> shown_at_;
+
+  std::jthread thread_;  // last, so that it stops before the rest is destroyed
+};
+
+}  // namespace wireup::tui

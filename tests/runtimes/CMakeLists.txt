@@ -1,0 +1,1 @@
+wireup_tests(runtimes)
