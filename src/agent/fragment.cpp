@@ -59,11 +59,13 @@ class FragmentBuilder {
     if (seen.launch != LaunchPart{}) process.launch = launch_parts_.add(capture_.launch_parts, seen.launch);
     if (seen.descriptors) process.open_files = seen.descriptors->size();
     for (const ThreadObservation& thread : seen.threads) process.threads.push_back(thread_of(thread));
-    ProcessState state{.run = process.threads.front().state,
-                       .init = seen.init,
-                       .reads_on = seen.reads_on,
-                       .wait = process.threads.front().wait,
-                       .cpu_time = static_cast<float>(stat.cpu_time)};
+    ProcessState state{
+        .run = process.threads.front().state,
+        .init = seen.init,
+        .advances = seen.advances,
+        .init_inferred = seen.init != InitState::unknown && (!seen.image || seen.program.mpi_loaded == false),
+        .wait = process.threads.front().wait,
+        .cpu_time = static_cast<float>(stat.cpu_time)};
     // A process lives on after its main thread has called pthread_exit.
     if (state.run == RunState::zombie && !process.exit && stat.thread_count > 1)
       state.run = process.threads.back().state;

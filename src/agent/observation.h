@@ -31,7 +31,7 @@ struct Observation {
   std::optional<Pid> tracer;
   std::optional<std::uint64_t> bytes_read;
   std::optional<std::uint64_t> bytes_written;
-  bool reads_on = false;
+  bool advances = false;
   bool is_only_woken = false;  // from its read of the PMI socket, by a signal or a tracer, and not by a reply
   InitState init = InitState::unknown;
   ChannelState channel_state = ChannelState::unknown;

@@ -47,7 +47,8 @@ void attribute_stuck_connections(std::vector<Observation>& observations, const P
   const bool has_tasks = !table.children_of(daemons.front()->pid()).empty();
   for (const auto& [inode, entry] : sockets.inet) {
     const bool is_stuck = entry.socket.state == SocketState::syn_sent && !claimed.contains(entry.socket.local);
-    if (is_stuck && (!has_tasks || entry.owner == 0)) daemons.front()->sockets.push_back(entry.socket);
+    if (is_stuck && (!has_tasks || entry.owner == 0))
+      daemons.front()->sockets.emplace_back(entry.socket).inferred = true;
   }
 }
 
@@ -216,7 +217,7 @@ Result<Capture> HostSampler::sample(const Request& request) {
   attribute_stuck_connections(observations, table, *tools_.sockets);
   quiet_clock_.date_channels(observations);
   follow_waits(observations, table, request.selector.owner, deadline);
-  reading_watch_.look(observations);
+  data_watch_.look(observations);
   auto counters = rdma_watch_.look(observations, time, deadline);
   if (!counters)
     gaps_.push_back({GapKind::other, "", "the ranks' RDMA queue pairs could not be read: " + counters.error().message});

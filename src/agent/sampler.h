@@ -3,9 +3,9 @@
 #pragma once
 
 #include "agent/channel.h"
+#include "agent/data_watch.h"
 #include "agent/inspection.h"
 #include "agent/rdma_watch.h"
-#include "agent/reading_watch.h"
 #include "agent/traffic.h"
 #include "discovery/selection.h"
 #include "tracer/backtracer.h"
@@ -28,7 +28,7 @@ class HostSampler {
   std::shared_ptr<Backtracer> backtracer_ = std::make_shared<Backtracer>();
   QuietClock quiet_clock_;
   RdmaWatch rdma_watch_;
-  ReadingWatch reading_watch_;
+  DataWatch data_watch_;
   TrafficLog traffic_;
   ProcessIdentities selected_;
   std::vector<Observation> spent_;  // Freeing them takes a while that the reply need not wait for.

@@ -45,7 +45,9 @@ void number_by_elimination(Capture& capture) {
       if (process.role == Role::rank && process.world == world && process.rank) numbered.push_back(*process.rank);
     }
     const RankSet left = RankSet::below(capture.worlds[world].size.value_or(0)) - RankSet::of(std::move(numbered));
-    if (left.size() == 1) processes.front()->rank = left.front();
+    if (left.size() != 1) continue;
+    processes.front()->rank = left.front();
+    processes.front()->rank_inferred = true;
   }
 }
 

@@ -34,7 +34,6 @@ void Analysis::note_progress(std::optional<WorldId> world, std::optional<Seconds
 
 void Analysis::note_progress_of(const Process& process) {
   const bool is_rank = process.role == Role::rank;
-  // A script that polls starts children all the time and gets nowhere.
   const bool counts = process.role != Role::other || process.relation == Relation::remote_shell ||
                       process.relation == Relation::step_client;
   if (counts) note_progress(is_rank ? process.world : std::nullopt, process.started);
@@ -46,9 +45,17 @@ void Analysis::note_progress_of(const Process& process) {
     if (process.channel) note_progress(process.world, process.channel->quiet_since);
     return;
   }
+  const auto note_for_waiters = [&](std::optional<Seconds> time) {
+    const Waiters waiters = waits_.waiters_for({&process});
+    for (const WorldId world : waiters.worlds) note_progress(world, time);
+    if (waiters.launcher) note_progress(std::nullopt, time);
+  };
+  // A script that starts commands may poll or work. Only watching tells, so its silence counts from the first sample.
+  if (!counts && capture_.samples.size() > 1)
+    note_for_waiters(std::min(process.started, capture_.samples.front().time));
   for (std::size_t i = process.states.size(); i-- > 0;) {
-    if (!process.states[i].reads_on) continue;
-    for (const WorldId world : waits_.waiters_for({&process}).worlds) note_progress(world, capture_.samples[i].time);
+    if (!process.states[i].advances) continue;
+    note_for_waiters(capture_.samples[i].time);
     progress_sample_ = std::max(progress_sample_.value_or(0), i);
     break;
   }

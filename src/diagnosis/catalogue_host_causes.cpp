@@ -81,15 +81,16 @@ std::vector<CauseEntry> detail::host_causes() {
       {.cause = Cause::ports_exhausted,
        .headline = "a host has no TCP port left to give out",
        .phases = {Phase::proxy_callback, Phase::fabric_init},
-       .meaning = "Every port of `net.ipv4.ip_local_port_range` is taken, so no process can listen or call out. Logins "
+       .meaning = "Every port of `net.ipv4.ip_local_port_range` is taken, or of a range that the job's settings "
+                  "prescribe. Logins "
                   "still work. The error is `Cannot assign requested address` or `Address already in use`.",
        .confirm = "On that host, `ss -s` counts the sockets, and `ss -tanp` shows yours with their processes.",
        .fixes = {{any,
                   "end the process that holds the ports (`ss -tanp` on HOST shows yours), or leave that host out"}}},
       {.cause = Cause::prolog_blocked,
        .headline = "the site's Prolog does not end on a host",
-       .phases = {Phase::launch},
-       .meaning = "Slurm starts no task on a host until the script that the site runs before each job has ended there. "
+       .phases = {Phase::launch, Phase::exec},
+       .meaning = "Slurm starts no task on a host until the site's Prolog and TaskProlog have ended there. "
                   "Such scripts often hang on a file system or a device that they check.",
        .confirm = "On that host, `ps -f --ppid $(pgrep -x slurmd)` shows the script.",
        .fixes = {{any, "tell the administrators, and submit the job again with `--exclude=HOST`"}}},

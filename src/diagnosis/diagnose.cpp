@@ -165,7 +165,12 @@ bool adds_nothing(const Candidate& candidate, const std::vector<Finding>& kept, 
   });
 }
 
-// Last words say why a process died, and often not where. A host with that very fault does, or the missing ranks.
+// The advice for a rank that is gone would mislead where the verdict says why it went.
+bool follows_from(const Candidate& candidate, const Verdict& verdict) {
+  return verdict.cause && candidate.explains == Explains::who && candidate.finding.hosts == verdict.hosts;
+}
+
+// A fatal message often names no host. It takes those of a finding with the same cause, or of the ranks that are gone.
 void locate_last_words(Candidates& candidates) {
   if (candidates.empty() || !candidates.front().fatal || !candidates.front().finding.hosts.empty()) return;
   Finding& cause = candidates.front().finding;
@@ -248,11 +253,12 @@ Verdict draw_verdict(const Analysis& job) {
     Finding& finding = candidate.finding;
     // A job that is only slow is not accused: who is last now may not be in a moment.
     const bool is_premature = verdict.state == State::starting && candidate.explains != Explains::nothing &&
-                              candidate.explains <= Explains::who;
+                              (candidate.explains <= Explains::who || finding.cause == Cause::login_script_blocked);
     if (adds_nothing(candidate, verdict.findings, by_world) || (is_premature && candidate.explains == Explains::where))
       continue;
     if (is_premature) finding.cause.reset();
-    if (finding.cause && finding.help.empty()) finding.help = catalogue_help(job, finding);
+    if (finding.cause && finding.help.empty() && !follows_from(candidate, verdict))
+      finding.help = catalogue_help(job, finding);
     if (is_at_fault && verdict.findings.empty()) {
       finding.role = FindingRole::cause;
       adopt_cause(verdict, finding);

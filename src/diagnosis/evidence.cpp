@@ -49,6 +49,16 @@ std::vector<std::string> telling_frames(const Stack& stack) {
   return names;
 }
 
+void add_work(const Analysis& job, const Process& process, Finding& finding) {
+  constexpr float kBusy = 0.1F;  // seconds; less may be the cost of polling
+  if (process.states.size() < 2 || !process.states.front().is_alive() || job.phase_of(process) != Phase::before_init)
+    return;
+  const float used = process.state().cpu_time - process.states.front().cpu_time;
+  if (used >= kBusy)
+    finding.evidence.push_back(
+        fmt::format("it computes or spins: it used {} of CPU time while it was watched", format_duration(used)));
+}
+
 // A program that cannot write often tries again for ever, or dies without a word.
 void add_full_disk(const Analysis& job, const Process& process, Finding& finding) {
   const Host* host = job.host(process.host)->facts;
@@ -184,6 +194,9 @@ void add_culprits(const Analysis& job, const Processes& culprits, Finding& findi
                                                            : " (no MPI library is loaded)";
     finding.evidence.push_back(fmt::format("{} runs {}{}", subject_of(job, first), command_of(job, first), library));
   }
+  if (first.rank_inferred)
+    finding.evidence.emplace_back("its number could not be read, and is the one that no other rank has");
+  add_work(job, first, finding);
   add_calls(job, first, finding);
   add_wait_chain(job, {&first}, finding);
   add_full_disk(job, first, finding);

@@ -70,6 +70,17 @@ bool lacks_ranks(const Analysis& job, const HostView& host) {
   return !only_launches && std::ranges::none_of(host.proxies, is_dialling);
 }
 
+// Under `run`, each rank reports as it starts.
+bool started_no_ranks(const Analysis& job, const HostView& host) {
+  const auto misses_ranks = [](const WorldView& world) { return !world.unseen.empty(); };
+  const auto is_target = [&](const LaunchPart& part) { return std::ranges::count(part.target_hosts, host.name) > 0; };
+  const auto names_it = [&](const std::string& word) { return contains(word, host.name); };
+  return job.capture().job.exit_status.value_or(0) != 0 && host.answered() && host.processes.empty() &&
+         std::ranges::any_of(job.worlds(), misses_ranks) &&
+         (std::ranges::any_of(job.capture().launch_parts.rows, is_target) ||
+          std::ranges::any_of(job.capture().job.command, names_it));
+}
+
 }  // namespace
 
 void propose(const Analysis& job, const Hazards& hazards, Candidates& found) {
@@ -159,6 +170,10 @@ std::optional<Tie> by_lost_ranks(const Analysis& job, const HostView& host, Phas
     tie.fatal = std::ranges::all_of(job.worlds(), [](const WorldView& world) { return world.present.empty(); });
   } else if (lacks_ranks(job, host)) {
     tie.evidence = fmt::format("ranks that belong on {} are gone", host.name);
+  } else if (started_no_ranks(job, host)) {
+    return Tie{.phase = Phase::exec,
+               .evidence = fmt::format("the job has failed, and no rank was seen on {}", host.name),
+               .fatal = true};
   } else {
     return std::nullopt;
   }

@@ -54,7 +54,7 @@ std::array<Way, 2> both_ways(const IpPath& path) {
   return {Way{path.caller, path.callee, path.address}, Way{path.callee, path.caller, own}};
 }
 
-// A table that policy routing overrides, or that another table completes, is not seen, so a missing route proves less.
+// Other tables than the main one are known only for a few addresses, so a missing route proves less.
 std::optional<Finding> fault_of_route(const Way& way) {
   const IpRoute* route = route_taken(way);
   const auto links = links_to(*way.from, way.address);
@@ -75,6 +75,9 @@ std::optional<Finding> fault_of_route(const Way& way) {
   } else {
     return std::nullopt;
   }
+  if (route->table)
+    finding.evidence.push_back(
+        fmt::format("a policy rule takes that route from table {}; `ip rule` lists those", *route->table));
   finding.help = {
       fmt::format("ask an administrator whether {} needs its route for {}; `ip route get {}` there shows it",
                   way.from->name, route->destination, way.address)};

@@ -249,6 +249,10 @@ Symptom Printed::symptom_of(const Message& message) {
 
 std::optional<Meaning> Printed::meaning_of(const Message& message) const {
   const Symptom symptom = symptom_of(message);
+  if (symptom == Symptom::connect_failed && message.reason.starts_with("Cannot assign requested address")) {
+    return Meaning{Cause::ports_exhausted, message.role == Role::proxy ? Phase::proxy_callback : Phase::connect,
+                   Confidence::medium, Blames::host, "a process{on} gets no local port to call {peers} from"};
+  }
   if (symptom == Symptom::connect_failed) {
     return message.role == Role::proxy ? of_failed_call_back(message) : of_failed_connection(message);
   }

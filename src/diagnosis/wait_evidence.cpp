@@ -88,7 +88,10 @@ std::string_view part_of_awaited(const Wait& wait) {
 }
 
 // What the last of a chain waits on, and what would release it.
-void add_dead_end(const Analysis& job, const Actor& last, Finding& finding) {
+void add_dead_end(const Analysis& job, const WaitChain& chain, Finding& finding) {
+  const Actor& last = chain.actors.back();
+  const auto outsider =
+      std::ranges::find(chain.actors, Relation::outsider, [](const Actor& actor) { return actor.process->relation; });
   const Process& process = *last.process;
   const Wait& wait = wait_of(job.capture(), last);
   const bool has_nobody = wait.holders && wait.holders->empty();
@@ -109,10 +112,13 @@ void add_dead_end(const Analysis& job, const Actor& last, Finding& finding) {
   } else if (wait.fd == 0 && !wait.writing) {
     finding.evidence.emplace_back("it waits for standard input, which launchers give to rank 0 alone");
     finding.help.emplace_back("give the job its input (< FILE), or read it after MPI_Init");
-  } else if (process.relation == Relation::outsider) {
-    finding.help.push_back(
-        fmt::format("let pid {} on {} finish, or end it", process.pid.value_or(Pid{}), process.host));
-  } else if (wait.target == WaitTarget::socket && !wait.path.empty() && !job.reading_of(process).in_library) {
+  } else if (outsider != chain.actors.end() && outsider != chain.actors.begin()) {
+    const std::string who = fmt::format("pid {} on {}", outsider->process->pid.value_or(Pid{}), process.host);
+    finding.help.push_back(wait_of(job.capture(), *std::prev(outsider)).target == WaitTarget::socket
+                               ? fmt::format("see why {} does not answer", who)
+                               : fmt::format("let {} finish, or end it", who));
+  } else if (wait.target == WaitTarget::socket && !wait.path.empty() && !job.reading_of(process).in_library &&
+             job.reading_of(process).activity == Activity::none) {
     finding.help.push_back(fmt::format("see why the service at {} does not answer", name_socket_peer(job, wait.path)));
   }
 }
@@ -180,7 +186,7 @@ void add_wait_chain(const Analysis& job, Actor start, Finding& finding) {
     if (const std::string awaited = name_awaited(job, last); !awaited.empty())
       finding.evidence.push_back(fmt::format("{} waits for {}", chain.actors.size() > 1 ? "that one" : "it", awaited));
   }
-  add_dead_end(job, chain.actors.back(), finding);
+  add_dead_end(job, chain, finding);
 }
 
 }  // namespace wireup

@@ -7,6 +7,9 @@ namespace wireup {
 namespace {
 
 bool is_agent_or_its_carrier(const LocalProcess& process) {
+  // The site's TaskProlog runs before our own step's tasks too.
+  if (process.variable("SLURM_JOB_NAME") == kOwnStepName && !process.variable("SLURM_SCRIPT_CONTEXT").empty())
+    return true;
   // It may stand inside a shell's script.
   return std::ranges::any_of(process.command, [](const std::string& argument) {
     return contains(argument, kAgentCommand) && std::ranges::count(words(argument, " ;'\"\\"), kAgentCommand) > 0;
@@ -19,9 +22,11 @@ std::set<Pid> our_processes(const ProcessTable& table) {
     if (process->stat.name == kOwnStepName) ours.insert(pid);  // Its children may be the job, under `run`.
     if (!is_agent_or_its_carrier(*process)) continue;
     for (const LocalProcessPtr& member : table.family_of(process)) ours.insert(member->pid);
-    const LocalProcessPtr parent = table.parent_of(*process);
-    if (parent && parent->known.part == Part::step_daemon && table.children_of(parent->pid).size() == 1)
-      ours.insert(parent->pid);
+    // During a TaskProlog, the step's daemon stands above a copy of itself.
+    for (LocalProcessPtr above = table.parent_of(*process);
+         above && above->known.part == Part::step_daemon && table.children_of(above->pid).size() == 1;
+         above = table.parent_of(*above))
+      ours.insert(above->pid);
   }
   return ours;
 }

@@ -25,13 +25,14 @@ struct Interface {
   WIREUP_FIELDS(name, up, mtu, addresses, card)
 };
 
-// An entry of the main IPv4 routing table.
+// An entry of the main IPv4 routing table, or the way to one address that a policy rule takes from another table.
 struct IpRoute {
   std::string destination;  // "192.0.2.0/24"
   std::string gateway;      // "" for hosts on the same link
   std::string interface;    // "" if the route only discards or rejects
   std::uint32_t metric = 0;
-  WIREUP_FIELDS(destination, gateway, interface, metric)
+  std::optional<std::uint32_t> table;  // if not the main one
+  WIREUP_FIELDS(destination, gateway, interface, metric, table)
 };
 
 // An entry of the ARP table.

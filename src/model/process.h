@@ -113,7 +113,9 @@ struct Socket {
   std::uint32_t mss = 0;
   std::uint64_t bytes_sent = 0;  // and acknowledged
   std::uint64_t bytes_received = 0;
-  WIREUP_FIELDS(fd, state, local, peer, receive_queue, send_queue, retransmits, mss, bytes_sent, bytes_received)
+  bool inferred = false;  // The kernel does not tell whose it is, and this process is the likeliest owner.
+  WIREUP_FIELDS(fd, state, local, peer, receive_queue, send_queue, retransmits, mss, bytes_sent, bytes_received,
+                inferred)
 };
 
 // A process's RDMA queue pairs that are alike.
@@ -139,10 +141,11 @@ struct ProcessState {
   RunState run = RunState::unseen;  // of the main thread
   InitState init = InitState::unknown;
   ChannelState channel = ChannelState::unknown;
-  bool reads_on = false;         // Since the sample before, it has moved forward in a file or stream that it reads.
+  bool advances = false;         // Since the sample before, it has got further with the data that it reads or writes.
+  bool init_inferred = false;    // `init` follows from its libraries or traffic, and was not read from its memory.
   std::optional<Id<Wait>> wait;  // of the main thread
   float cpu_time = 0;            // seconds used so far
-  WIREUP_FIELDS(run, init, channel, wait, cpu_time, reads_on)
+  WIREUP_FIELDS(run, init, channel, wait, cpu_time, advances, init_inferred)
 
   bool is_alive() const { return run != RunState::unseen && run != RunState::absent && run != RunState::zombie; }
 };
@@ -205,6 +208,7 @@ struct Process {
   Relation relation = Relation::none;
   std::optional<WorldId> world;  // with rank: also set for a rank's wrappers and children
   std::optional<Rank> rank;
+  bool rank_inferred = false;  // It is the one number that no other process has.
   std::optional<Id<Program>> program;
   std::optional<Id<LaunchPart>> launch;
   std::optional<Seconds> started;
@@ -219,7 +223,7 @@ struct Process {
   std::vector<QueuePairs> queue_pairs;  // likewise
   std::vector<CallCount> calls;         // only with --follow; the most frequent first
   WIREUP_FIELDS(host, pid, parent, role, relation, world, rank, program, launch, started, exit, tracer, open_files,
-                line, channel, states, threads, sockets, queue_pairs, calls)
+                line, channel, states, threads, sockets, queue_pairs, calls, rank_inferred)
 
   // In the last sample; `unseen` if the capture has no samples.
   ProcessState state() const { return states.empty() ? ProcessState{} : states.back(); }

@@ -1,6 +1,8 @@
 #include "probes/routing.h"
 
 #include <arpa/inet.h>
+#include <linux/rtnetlink.h>
+#include <net/if.h>
 #include <net/if_arp.h>
 #include <net/route.h>
 #include <zlib.h>
@@ -10,6 +12,7 @@
 #include "base/file_descriptor.h"
 #include "base/proc.h"
 #include "base/text.h"
+#include "probes/netlink.h"
 
 namespace wireup {
 namespace {
@@ -19,11 +22,38 @@ constexpr std::size_t kMostNeighbours = 16;
 
 std::uint32_t hex_number(std::string_view field) { return parse_number<std::uint32_t>(field, 16).value_or(0); }
 
-std::string dotted(std::string_view field) {
-  const in_addr address{hex_number(field)};
+std::string dotted(std::uint32_t number) {
+  const in_addr address{number};
   std::array<char, INET_ADDRSTRLEN> text{};
   ::inet_ntop(AF_INET, &address, text.data(), text.size());
   return text.data();
+}
+
+// As `ip route get` finds it. No packet is sent.
+std::optional<IpRoute> policy_route_to(const std::string& address) {
+  in_addr target{};
+  if (::inet_pton(AF_INET, address.c_str(), &target) != 1) return std::nullopt;
+  const rtmsg question{.rtm_family = AF_INET, .rtm_dst_len = 32, .rtm_flags = RTM_F_LOOKUP_TABLE};
+  std::optional<IpRoute> route;
+  const auto take = [&](std::string_view body) {
+    const auto number = [&](int type) {
+      return netlink::read_as<std::uint32_t>(netlink::attribute(netlink::after(body, sizeof(rtmsg)), type));
+    };
+    std::array<char, IF_NAMESIZE> name{};
+    const std::uint32_t table = number(RTA_TABLE);
+    if (table == RT_TABLE_MAIN || table == RT_TABLE_LOCAL || ::if_indextoname(number(RTA_OIF), name.data()) == nullptr)
+      return;
+    route = IpRoute{.destination = address + "/32",
+                    .gateway = number(RTA_GATEWAY) != 0 ? dotted(number(RTA_GATEWAY)) : "",
+                    .interface = name.data(),
+                    .table = table};
+  };
+  const auto asked =
+      netlink::ask(NETLINK_ROUTE, RTM_GETROUTE, 0,
+                   netlink::bytes_of(question) + netlink::number_attribute(RTA_DST, target.s_addr), take);
+  // These come from routes and rules of the types blackhole and prohibit.
+  const bool is_discarded = !asked && (asked.error().code == EINVAL || asked.error().code == EACCES);
+  return is_discarded ? IpRoute{.destination = address + "/32"} : route;
 }
 
 std::optional<bool> can_take_a_port() {
@@ -42,11 +72,11 @@ std::optional<std::vector<IpRoute>> parse_ip_routes(std::string_view table) {
     const auto fields = words(line, " \t");
     if (fields.size() <= mask) continue;
     const bool discards = fields[interface] == "*" || (hex_number(fields[flags]) & RTF_REJECT) != 0;
-    routes.push_back(
-        {.destination = fmt::format("{}/{}", dotted(fields[destination]), std::popcount(hex_number(fields[mask]))),
-         .gateway = hex_number(fields[gateway]) != 0 ? dotted(fields[gateway]) : "",
-         .interface = std::string{discards ? "" : fields[interface]},
-         .metric = parse_number<std::uint32_t>(fields[metric]).value_or(0)});
+    routes.push_back({.destination = fmt::format("{}/{}", dotted(hex_number(fields[destination])),
+                                                 std::popcount(hex_number(fields[mask]))),
+                      .gateway = hex_number(fields[gateway]) != 0 ? dotted(hex_number(fields[gateway])) : "",
+                      .interface = std::string{discards ? "" : fields[interface]},
+                      .metric = parse_number<std::uint32_t>(fields[metric]).value_or(0)});
   }
   return table.empty() || routes.size() > kMostRoutes ? std::nullopt : std::optional{routes};
 }
@@ -73,9 +103,18 @@ std::uint32_t card_of(std::string_view hardware_address) {
 }
 
 Network probe_routing(const Viewpoint& view, const std::set<std::string>& dialled) {
-  return {.ip_routes = parse_ip_routes(read_attribute(proc::path(view.pid, "net/route"))),
-          .neighbours = parse_neighbours(read_attribute(proc::path(view.pid, "net/arp")), dialled),
-          .has_free_port = view.shares_namespace("net") ? can_take_a_port() : std::nullopt};
+  Network network{.ip_routes = parse_ip_routes(read_attribute(proc::path(view.pid, "net/route"))),
+                  .neighbours = parse_neighbours(read_attribute(proc::path(view.pid, "net/arp")), dialled)};
+  if (!view.shares_namespace("net")) return network;
+  network.has_free_port = can_take_a_port();
+  // A host that is dialled in vain knows its callers only as neighbours.
+  std::set<std::string> peers{
+      dialled.begin(), std::next(dialled.begin(), std::min<std::ptrdiff_t>(std::ssize(dialled), kMostNeighbours))};
+  for (const Neighbour& neighbour : network.neighbours) peers.insert(neighbour.address);
+  for (const std::string& peer : peers) {
+    if (auto route = policy_route_to(peer); route && network.ip_routes) network.ip_routes->push_back(std::move(*route));
+  }
+  return network;
 }
 
 }  // namespace wireup

@@ -12,7 +12,7 @@ bool stays_in_write(const Analysis& job, const Actor& actor) {
   const bool needs_reader =
       wait.target == WaitTarget::pipe || wait.target == WaitTarget::fifo || wait.target == WaitTarget::terminal;
   const auto& states = actor.process->states;
-  if (!wait.writing || !needs_reader || states.size() < 2) return false;
+  if (!wait.writing || !needs_reader || states.size() < 2 || states.back().run != RunState::sleeping) return false;
   if (actor.thread == 0) return states.back().wait == states[states.size() - 2].wait;
   const auto& stacks = actor.process->threads[actor.thread].stacks;
   return stacks.back() == stacks[stacks.size() - 2];

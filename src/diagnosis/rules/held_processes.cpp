@@ -52,7 +52,12 @@ void add_release(const Analysis& job, const Process& process, RunState state, Fi
     const bool is_roots = job.capture().program_of(process).name == "slurmstepd";
     finding.help.push_back(fmt::format("{} it go on with `kill -CONT {}` on {}, and find out what stopped it",
                                        is_roots ? "have an administrator let" : "let", *process.pid, process.host));
-    if (process.role == Role::launcher) finding.help.emplace_back("after a Ctrl-Z, `fg` in its terminal does the same");
+    if (job.capture().wait_of(process).target == WaitTarget::terminal) {
+      finding.help = {"it was stopped for using its terminal from the background: bring it back with `fg`",
+                      "next time, give a background job a file for its output, and `</dev/null`"};
+    } else if (process.role == Role::launcher) {
+      finding.help.emplace_back("after a Ctrl-Z, `fg` in its terminal does the same");
+    }
   } else if (state == RunState::traced && process.tracer) {
     const Process* tracer = job.find(process.host, process.tracer);
     const std::string name =

@@ -62,16 +62,31 @@ void not_in_init(const Analysis& job, const WorldView& world, Candidates& found)
   const Processes culprits = processes_of(world, late);
   if (culprits.empty()) return;
 
+  const auto is_inferred = [&](const Process* rank) {
+    return rank->state().init_inferred && job.capture().stack_of(*rank).empty() &&
+           job.capture().program_of(*rank).mpi_loaded != false;
+  };
   const std::string_view what =
       is_loading  ? agree(late.size(), "is still being loaded", "are still being loaded")
       : is_proved ? agree(late.size(), "has not called MPI_Init", "have not called MPI_Init")
                   : agree(late.size(), "seems not to have called MPI_Init", "seem not to have called MPI_Init");
   Finding finding =
       blame(job, culprits, Cause::rank_not_in_init, is_loading ? Phase::exec : Phase::before_init,
-            is_proved && !are_all_blocked ? Confidence::high : Confidence::medium,
+            is_proved && !are_all_blocked && std::ranges::none_of(culprits, is_inferred) ? Confidence::high
+                                                                                         : Confidence::medium,
             fmt::format("{} {}{}{}", name_ranks(job, world, late), what,
                         are_all_blocked ? own_wait_clause(job, culprits) : "", waiting_clause(job, culprits)));
   const bool is_waited_for = is_awaited(job, world);
+  const auto is_in_prolog = [&](const Process* rank) {
+    return setting(job.capture().program_of(*rank), "SLURM_SCRIPT_CONTEXT") == "prolog_task";
+  };
+  if (std::ranges::all_of(culprits, is_in_prolog)) {
+    finding.cause = Cause::prolog_blocked;
+    finding.phase = Phase::exec;
+    finding.summary =
+        fmt::format("{} {} not started, as Slurm's TaskProlog has not ended{}", name_ranks(job, world, late),
+                    agree(late.size(), "has", "have"), waiting_clause(job, culprits));
+  }
   if (!is_waited_for) finding.cause.reset();
   // A step that runs no MPI program has nothing to be late for.
   const bool is_one_of_several = job.worlds().size() > 1 || job.launchers().size() > 1;
@@ -156,6 +171,8 @@ std::vector<std::string> emptied_hosts(const Analysis& job, const WorldView& wor
     if (step.id == job.capture().worlds[world.id].step) used.insert(used.end(), step.hosts.begin(), step.hosts.end());
   }
   for (const HostView& host : job.hosts()) {
+    // Hydra's proxy leaves with its last rank, so one that has none has yet to start them.
+    if (job.capture().job.launcher == LauncherKind::hydra) break;
     const auto is_settled = [&](const Process* proxy) { return job.phase_of(*proxy) != Phase::proxy_callback; };
     if (std::ranges::any_of(host.proxies, is_settled)) used.emplace_back(host.name);
   }

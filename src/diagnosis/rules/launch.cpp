@@ -93,6 +93,11 @@ const Process* login_shell_on(const HostView& host) {
   return found != host.processes.end() && !has_ended(**found) ? *found : nullptr;
 }
 
+bool asks_local_helper(const Analysis& job, const Process& shell) {
+  const Wait& wait = job.capture().wait_of(shell);
+  return wait.target == WaitTarget::socket && wait.path.starts_with('/') && !wait.writing;
+}
+
 std::optional<Reason> reason_by_shell(const Analysis& job, const BareHost& bare) {
   if (login_shell_on(*bare.host) != nullptr) {
     return Reason{Cause::login_script_blocked, Confidence::high,
@@ -102,6 +107,10 @@ std::optional<Reason> reason_by_shell(const Analysis& job, const BareHost& bare)
   const auto& devices = job.capture().program_of(*bare.shell).devices;
   if (std::ranges::find(devices, "/dev/tty") != devices.end()) {
     return Reason{Cause::ssh_auth, Confidence::high, "ssh to {} waits for a password or a host key to be confirmed"};
+  }
+  if (asks_local_helper(job, *bare.shell)) {
+    return Reason{Cause::ssh_auth, Confidence::medium,
+                  "ssh to {} gets no answer from its key agent, or from the master of its shared connection"};
   }
   if (job.reading_of(*bare.shell).activity == Activity::resolving_name) {
     return Reason{Cause::name_resolution, Confidence::high, "ssh waits for the name server to resolve {}"};
@@ -195,6 +204,12 @@ Candidate bare_finding(const Analysis& job, const Reason& reason, const std::vec
     finding.evidence.push_back(fmt::format("{} runs no proxy or rank of the job", first.host->name));
   if (reason.cause == Cause::name_resolution && !job.launchers().empty())
     finding.hosts = {job.launchers().front()->host};
+  if (first.shell != nullptr && asks_local_helper(job, *first.shell)) {
+    finding.hosts = {first.shell->host};
+    finding.help = {
+        fmt::format("{} is stale: unset SSH_AUTH_SOCK if it is the agent's, or else remove it, and launch again",
+                    shell_quote(job.capture().wait_of(*first.shell).path))};
+  }
   add_waiters(job, finding);
   const bool is_unexplained = reason.cause == Cause::undetermined;
   return {.finding = std::move(finding),

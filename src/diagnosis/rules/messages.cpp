@@ -124,6 +124,12 @@ bool first_connection_failed(const Analysis& job, const Printed& printed) {
   if (capture.source == Source::log) {
     return std::ranges::count(capture.timeline, Operation::finalize, &Event::operation) == 0;
   }
+  // A fabric's time-outs are shorter than this. A job that has run for longer had made its connections.
+  constexpr Seconds kSoonAfterInit = 120;
+  const bool has_given_up = printed.failure() != nullptr || capture.job.exit_status.value_or(0) != 0;
+  if (has_given_up && !every_rank_is_alive(job) &&
+      job.time_without_progress().value_or(kSoonAfterInit) < kSoonAfterInit)
+    return std::ranges::count(capture.timeline, Operation::finalize, &Event::operation) == 0;
   const auto is_stuck = [&](const Process& process) {
     const StackReading& reading = job.reading_of(process);
     return process.role != Role::rank || (!has_ended(process) && reading.call == Call::other);

@@ -66,6 +66,11 @@ std::vector<TcpConnection> connections_where(const Analysis& job, Test test) {
 Candidate weigh(const Analysis& job, const TcpConnection& connection, Finding finding) {
   const auto phase = job.phase_of(*connection.process);
   const bool calls_back = connection.process->role == Role::proxy && phase == Phase::proxy_callback;
+  if (connection.socket->inferred) {
+    finding.confidence = std::min(finding.confidence, Confidence::medium);
+    finding.evidence.emplace_back(
+        "the kernel does not tell whose that connection is; the step's daemon is the likeliest");
+  }
   if (connection.socket->retransmits == 0) finding.confidence = Confidence::low;  // Any connection begins so.
   if (!job.is_outside_job(connection.socket->peer.host) || calls_back)
     return {std::move(finding), Explains::deeper_why};

@@ -21,7 +21,9 @@ struct Published {
   std::map<std::string_view, Events> host_ids;  // by value
   Events loopback_cards;                        // puts
   Events loopback_gets;
-  std::set<std::string_view> hosts;  // of all its traffic
+  std::set<std::string_view> hosts;                                           // of all its traffic
+  std::map<std::string_view, std::set<std::string_view>> hosts_by_transport;  // by the key of Open MPI's BTL
+  Events failed_gets;
   bool barrier_is_open = false;
 };
 
@@ -35,9 +37,11 @@ std::map<std::optional<WorldId>, Published> read_values(const Capture& capture) 
     if (!event.protocol) continue;
     Published& world = worlds[event.world];
     world.barrier_is_open |= event.operation == Operation::barrier && !event.answered;
+    if (event.operation == Operation::get && has_failed(event)) world.failed_gets.push_back(&event);
     if (!event.value) continue;
     if (!event.host.empty()) world.hosts.insert(event.host);
     const bool is_put = event.operation == Operation::put;
+    if (is_put && event.key.starts_with("btl.")) world.hosts_by_transport[event.key].insert(event.host);
     if (event.value->kind == ValueKind::process_mapping) world.mapping = &event;
     if (event.value->kind == ValueKind::host_id && is_put) world.host_ids[event.value->text].push_back(&event);
     if (is_loopback_only(*event.value) && event.scope != Scope::local) {
@@ -58,7 +62,7 @@ std::vector<std::string> hosts_of_events(const Events& events) {
 }
 
 // A wrong value does its harm only once every rank has come and read it.
-Explains bearing_in(const Analysis& job, std::optional<WorldId> world) {
+Explains how_much_explained(const Analysis& job, std::optional<WorldId> world) {
   return world && lacks_ranks(job.worlds()[world->index]) && !job.capture().job.exit_status ? Explains::nothing
                                                                                             : Explains::deeper_why;
 }
@@ -108,7 +112,7 @@ void check_host_ids(const Analysis& job, const Published& values, Candidates& fo
                     .evidence = {quote_request(job, first), quote_request(job, twin)}};
     if (values.mapping != nullptr) finding.evidence.push_back(quote_request(job, *values.mapping));
     add_waiters(job, finding);
-    found.push_back({.finding = std::move(finding), .explains = bearing_in(job, first.world)});
+    found.push_back({.finding = std::move(finding), .explains = how_much_explained(job, first.world)});
     return;
   }
 }
@@ -142,9 +146,38 @@ void check_cards(const Analysis& job, const Published& values, Candidates& found
   const bool died_dialling = fetch != nullptr && contains(fetch->key, "businesscard") && ended_badly(job, *fetch);
   const bool is_unused = fetch == nullptr && values.barrier_is_open;
   found.push_back({.finding = std::move(finding),
-                   .explains = is_unused ? Explains::nothing : bearing_in(job, card.world),
+                   .explains = is_unused ? Explains::nothing : how_much_explained(job, card.world),
                    .fatal = fetch != nullptr && ended_badly(job, *fetch),
                    .holds_after_init = died_dialling});
+}
+
+// Ranks ask for the addresses of a transport that their peer's host has not opened.
+void check_published_transports(const Analysis& job, const Published& values, Candidates& found) {
+  for (const Event* get : values.failed_gets) {
+    const auto offering = values.hosts_by_transport.find(get->key);
+    if (offering == values.hosts_by_transport.end() || !get->world || !get->target_rank) continue;
+    const std::string_view peer = host_of_rank(job, job.worlds()[get->world->index], *get->target_rank);
+    const auto& messages = job.capture().messages;
+    if (!values.hosts.contains(peer) || offering->second.contains(peer) ||
+        std::ranges::count(messages, Symptom::peer_unreachable, &Message::symptom) == 0)
+      continue;
+    Finding finding{.cause = Cause::transport_mismatch,
+                    .phase = Phase::connect,
+                    .confidence = Confidence::high,
+                    .world = get->world,
+                    .evidence = {quote_request(job, *get)}};
+    for (const std::string_view host : values.hosts) {
+      if (!offering->second.contains(host)) finding.hosts.emplace_back(host);
+    }
+    std::ranges::sort(finding.hosts, host_order);
+    finding.summary = fmt::format("the ranks on {} lack the transport {}, which the others use",
+                                  fold_host_list(finding.hosts, 40), split(get->key, '.').at(1));
+    found.push_back({.finding = std::move(finding),
+                     .explains = Explains::deeper_why,
+                     .fatal = job.capture().job.ended,
+                     .holds_after_init = true});
+    return;
+  }
 }
 
 }  // namespace
@@ -154,6 +187,7 @@ void published_values(const Analysis& job, Candidates& found) {
     if (world && values.mapping != nullptr) check_map(job, job.worlds()[world->index], *values.mapping, found);
     check_host_ids(job, values, found);
     check_cards(job, values, found);
+    check_published_transports(job, values, found);
   }
 }
 

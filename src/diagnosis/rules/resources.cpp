@@ -1,4 +1,4 @@
-// What a host can run out of: /dev/shm, the temporary directory, file descriptors, memory.
+// What a host can run out of: /dev/shm, the temporary directory, file descriptors, memory, ports.
 #include <fmt/core.h>
 
 #include <csignal>
@@ -164,12 +164,55 @@ void check_ports(const Analysis& job, const HostView& host, Hazards& hazards) {
        lacks_proxy(job, host) ? of_proxy : by_lost_ranks(job, host, Phase::fabric_init, Confidence::medium)});
 }
 
+struct PortRange {
+  std::string setting;
+  int size = 0;
+};
+
+// The ranges from which each rank takes a port of its own, written "LOW-HIGH", "LOW:HIGH", or as two variables.
+std::vector<PortRange> port_ranges_of(const Program& program) {
+  std::vector<PortRange> ranges;
+  const auto add = [&](std::string text, std::string_view low, std::string_view high) {
+    const auto first = parse_number<std::uint16_t>(low);
+    const auto last = parse_number<std::uint16_t>(high);
+    if (first > 0 && last >= first) ranges.push_back({std::move(text), *last - *first + 1});
+  };
+  for (const std::string name : {"UCX_TCP_PORT_RANGE", "MPIR_CVAR_CH3_PORT_RANGE", "MPICH_PORT_RANGE"}) {
+    const auto ends = words(setting(program, name), "-:");
+    if (!ends.empty()) add(fmt::format("{}={}", name, setting(program, name)), ends.front(), ends.back());
+  }
+  const std::string_view low = setting(program, "FI_TCP_PORT_LOW_RANGE");
+  const std::string_view high = setting(program, "FI_TCP_PORT_HIGH_RANGE");
+  add(fmt::format("FI_TCP_PORT_LOW_RANGE={} with FI_TCP_PORT_HIGH_RANGE={}", low, high), low, high);
+  if (const auto size = parse_number<int>(setting(program, "OMPI_MCA_btl_tcp_port_range_v4")))
+    ranges.push_back(
+        {fmt::format("btl_tcp_port_range_v4={} from {}", *size, setting(program, "OMPI_MCA_btl_tcp_port_min_v4")),
+         *size});
+  return ranges;
+}
+
+void check_port_ranges(const Analysis& job, const HostView& host, Hazards& hazards) {
+  if (host.ranks.empty()) return;
+  const Process& first = *host.ranks.front();
+  const auto ranks = std::max<std::size_t>(host.ranks.size(), job.capture().launch_of(first).local_size.value_or(0));
+  for (const PortRange& range : port_ranges_of(job.capture().program_of(first))) {
+    if (std::cmp_greater_equal(range.size, ranks)) continue;
+    const Processes stuck = ranks_in(job, host, {Phase::fabric_init});
+    hazards.push_back({Cause::ports_exhausted, &host, range.setting + " allows fewer ports than there are ranks",
+                       fmt::format("{} need one each; widen the range", count_of(ranks, "rank")),
+                       stuck.empty()
+                           ? by_lost_ranks(job, host, Phase::fabric_init, Confidence::medium)
+                           : Tie{Phase::fabric_init, describe_process(job, *stuck.front()), Confidence::high}});
+  }
+}
+
 }  // namespace
 
 void resources(const Analysis& job, Candidates& found) {
   Hazards hazards;
   for (const HostView& host : job.hosts()) {
     check_descriptors(job, host, hazards);
+    check_port_ranges(job, host, hazards);
     if (host.facts == nullptr || !host.facts->shared_memory) continue;
     check_memory(job, host, hazards);
     check_ports(job, host, hazards);

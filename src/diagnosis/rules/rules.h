@@ -9,6 +9,7 @@ void launch(const Analysis& job, Candidates& found);
 void unstarted_hosts(const Analysis& job, Candidates& found);
 void blocked_output(const Analysis& job, Candidates& found);
 void failed_trials(const Analysis& job, Candidates& found);
+void addresses(const Analysis& job, Candidates& found);
 void network(const Analysis& job, Candidates& found);
 void first_connections(const Analysis& job, Candidates& found);
 void resources(const Analysis& job, Candidates& found);
@@ -34,10 +35,10 @@ void logged(const Analysis& job, Candidates& found);
 void odd_ranks(const Analysis& job, Candidates& found);
 
 inline constexpr auto kAll = std::to_array<Rule>({
-    launch,     unstarted_hosts,  blocked_output, network,   failed_trials, first_connections, resources,
-    adapters,   rdma_traffic,     hardware,       identity,  software,      programs,          messages,
-    pmi_link,   published_values, keys,           fences,    spawns,        held_processes,    mounts,
-    late_ranks, lost_requests,    logged,         odd_ranks,
+    launch,    unstarted_hosts, blocked_output,   addresses, network,   failed_trials, first_connections,
+    resources, adapters,        rdma_traffic,     hardware,  identity,  software,      programs,
+    messages,  pmi_link,        published_values, keys,      fences,    spawns,        held_processes,
+    mounts,    late_ranks,      lost_requests,    logged,    odd_ranks,
 });
 
 }  // namespace wireup::rules

@@ -62,10 +62,10 @@ class DaemonTies {
   std::set<const Process*> tied_;
 };
 
-// An ssh or srun that starts a proxy, or a proxy's child that is yet to become a rank.
+// An ssh, srun or login shell that starts a proxy, or a proxy's child that is yet to become a rank.
 bool carries_launch(const Analysis& job, const Process& process) {
   return process.relation == Relation::remote_shell || process.relation == Relation::step_client ||
-         job.is_starting_program(process);
+         process.relation == Relation::login_shell || job.is_starting_program(process);
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ bool is_blocked(const Analysis& job, const WaitGraph& graph, const Process& rank
   const auto stays = [](const Actor& actor) {
     const auto& states = actor.process->states;
     return states.size() > 1 && states.back().wait && states.back().wait == states[states.size() - 2].wait &&
-           !states.back().reads_on;
+           !states.back().advances;
   };
   if (chain.basis != Basis::observed || !std::ranges::all_of(chain.actors, stays)) return false;
   const Wait& wait = wait_of(job.capture(), chain.actors.back());

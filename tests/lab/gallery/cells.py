@@ -8,10 +8,11 @@ from .faults import FAULTS
 from .guest import GUEST
 from .healthy import HEALTHY
 from .recipe import Cell
+from .support_desk import SUPPORT_DESK
 from .traffic import TRAFFIC
 from .waits import WAITS
 
-RECIPES = [*FAULTS, *TRAFFIC, *ADAPTERS, *HEALTHY, *WAITS, *GUEST]
+RECIPES = [*FAULTS, *TRAFFIC, *ADAPTERS, *HEALTHY, *WAITS, *SUPPORT_DESK, *GUEST]
 CELLS = [cell for recipe in RECIPES for cell in recipe.cells()]
 
 

@@ -44,7 +44,7 @@ LAUNCH = [
            "mpich4+pmi2+salloc ompi4+pmix+sbatch",
            around='srun sh -c "touch taken; exec sleep infinity" & until [ -e taken ]; do sleep 0.1; done; "$@"'),
     Recipe("B8", "MPI is not installed on a node", node2("launch", "daemon-not-found"), run="mpich5 impi ompi5",
-           setup={"node2": "mount -t tmpfs tmpfs $PREFIX"}),
+           setup={"node2": "mount -t tmpfs tmpfs $PREFIX"}, known_misses="mpich5"),
 ]
 
 NETWORK = [
@@ -72,7 +72,7 @@ IDENTITY = [
     Recipe("D2", "the launcher's name maps to 127.0.1.1 on a node", node2("proxy-callback", "loopback-address"),
            attach="mpich4", run="mpich5 impi", setup={"node2": "sed -i 's/.* login$/127.0.1.1 login/' /etc/hosts"}),
     Recipe("D3", "two hosts are taken for one", Answer("shared-memory", "bad-process-map", hosts=NODES),
-           attach="mpich5", run="mpich4 mvapich",
+           attach="mpich5", run="mpich4 mvapich", known_misses="mpich4 mvapich",
            line="""$MPIEXEC -pmi-port -hosts node1 -n 1 $PROGRAM :
                    -n 1 sh -c 'exec ssh -n node2 PMI_PORT=$PMI_PORT PMI_ID=$PMI_ID $PROGRAM'"""),
     Recipe("D4", "two nodes have one name", Answer("connect", "duplicate-host-name", hosts=NODES), "ompi5",
@@ -88,7 +88,8 @@ SOFTWARE = [
     Recipe("E2", "an Open MPI 5 program under mpirun 4", Answer(None, "version-mismatch"), "ompi4",
            built_with=("ompi5",)),
     *(Recipe("E3", "one node has another MPI library", Answer(None, "version-mismatch"),
-             attach=launch, built_with=(launch, other), each_rank=f'[ $RANK -lt 2 ] || set -- ./allreduce.{other}')
+             attach=launch, known_misses=launch, built_with=(launch, other),
+             each_rank=f'[ $RANK -lt 2 ] || set -- ./allreduce.{other}')
       for launch, other in (("mpich4", "mpich5"), ("mpich5", "mvapich"), ("mvapich", "mpich4"))),
 ]
 

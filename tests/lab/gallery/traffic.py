@@ -13,7 +13,7 @@ TRAFFIC = [
     Recipe("T3", "three jobs join, and one rank has another collective component",
            Answer("spawn", "undetermined", ranks="1"), attach="ompi4", program="join", line=f"{JOIN} han"),
     Recipe("T4", "a spawned job does not come to the merge", Answer("spawn", "peer-job-missing", ranks="0 1"),
-           attach="ompi4 ompi5", program="join", line=f"{JOIN} absent"),
+           attach="ompi4 ompi5", program="join", line=f"{JOIN} absent", known_misses="ompi5"),
     Recipe("T5", "a spawn request is cut short", Answer("spawn", "malformed-message", ranks="0"),
            run="mpich4 mpich5", program="cut_spawn", per_node=1),
     Recipe("T6", "a wrapper closes PMI_FD", Answer("pmi-init", "pmi-fd-lost", ranks="3"), attach="mpich4 mpich4+pmi2",

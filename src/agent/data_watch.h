@@ -1,0 +1,19 @@
+// Sees from sample to sample whether processes get on with their data: input to read, files to copy or unpack.
+#pragma once
+
+#include "agent/observation.h"
+#include "discovery/selection.h"
+
+namespace wireup {
+
+class DataWatch {
+ public:
+  // Sets `advances` of those that have yet to get through MPI_Init.
+  void look(std::vector<Observation>& observations);
+
+ private:
+  // By path, the furthest that each has been: one that reads a file again and again gets nowhere.
+  std::map<ProcessIdentities::value_type, std::map<std::string, std::uint64_t>> furthest_;
+};
+
+}  // namespace wireup

@@ -1,0 +1,97 @@
+// Hosts whose names and addresses disagree: a stale entry for the launcher, an address that a second host has kept.
+#include <fmt/core.h>
+
+#include <set>
+
+#include "diagnosis/hazards.h"
+#include "diagnosis/link_trials.h"
+#include "diagnosis/rules/rules.h"
+
+namespace wireup::rules {
+namespace {
+
+std::span<const NameLookup> lookups_of(const HostView& host) {
+  return host.facts != nullptr && host.facts->network ? std::span{host.facts->network->lookups}
+                                                      : std::span<const NameLookup>{};
+}
+
+bool leads_to_its_host(const Analysis& job, const NameLookup& lookup) {
+  return std::ranges::any_of(lookup.addresses, [&](const std::string& address) {
+    return std::ranges::count(job.owners_of(address), job.host(lookup.name)) > 0;
+  });
+}
+
+bool has_not_called_back(const Analysis& job, const HostView& host) {
+  const auto is_dialling = [&](const Process* proxy) { return job.phase_of(*proxy) == Phase::proxy_callback; };
+  return lacks_proxy(job, host) || std::ranges::any_of(host.proxies, is_dialling);
+}
+
+// Behind a NAT no host would find the right address, so some host must.
+void check_stale_names(const Analysis& job, Hazards& hazards) {
+  std::map<std::string_view, std::string_view> right_addresses;
+  for (const HostView& host : job.hosts()) {
+    for (const NameLookup& lookup : lookups_of(host)) {
+      if (leads_to_its_host(job, lookup)) right_addresses[lookup.name] = lookup.addresses.front();
+    }
+  }
+  for (const HostView& host : job.hosts()) {
+    for (const NameLookup& lookup : lookups_of(host)) {
+      const auto right = right_addresses.find(lookup.name);
+      if (right == right_addresses.end() || lookup.addresses.empty() || is_loopback(lookup.addresses.front()) ||
+          leads_to_its_host(job, lookup))
+        continue;
+      Hazard hazard{.cause = Cause::name_resolution,
+                    .host = &host,
+                    .fact = fmt::format("the name {} leads to {}, which is not that host's address,", lookup.name,
+                                        lookup.addresses.front()),
+                    .detail = fmt::format("it should lead to {}", right->second)};
+      const bool is_launchers =
+          std::ranges::count(job.host(lookup.name)->processes, Role::launcher, &Process::role) > 0;
+      if (is_launchers && has_not_called_back(job, host))
+        hazard.tie =
+            Tie{Phase::proxy_callback,
+                fmt::format("the proxy for {} has not called back to {}", host.name, lookup.name), Confidence::high};
+      hazards.push_back(std::move(hazard));
+    }
+  }
+}
+
+// An address belongs to the host whose name leads to it. That of a bridge, which many hosts have, belongs to none.
+void check_borrowed_addresses(const Analysis& job, Hazards& hazards) {
+  std::map<std::string_view, std::set<const HostView*>> named;
+  for (const HostView& host : job.hosts()) {
+    for (const NameLookup& lookup : lookups_of(host)) {
+      if (leads_to_its_host(job, lookup)) named[lookup.addresses.front()].insert(job.host(lookup.name));
+    }
+  }
+  for (const auto& [address, rightful] : named) {
+    for (const HostView* owner : rightful.size() == 1 ? job.owners_of(address) : std::vector<const HostView*>{}) {
+      if (rightful.contains(owner)) continue;
+      Hazard hazard{.cause = Cause::duplicate_address,
+                    .host = owner,
+                    .fact = fmt::format("{}, the address of {}, is also set", address, (*rightful.begin())->name)};
+      const bool has_stuck_ranks = !ranks_in(job, *owner, {Phase::connect}).empty() ||
+                                   !ranks_in(job, **rightful.begin(), {Phase::connect}).empty();
+      const auto is_cut_off = [&](const WorldView& world) { return seems_unconnected(job, world); };
+      if (has_stuck_ranks || std::ranges::any_of(job.worlds(), is_cut_off)) {
+        hazard.tie =
+            Tie{.phase = Phase::connect,
+                .evidence = fmt::format("a rank on {} that dials {} reaches its own host", owner->name, address),
+                .confidence = has_stuck_ranks ? Confidence::high : Confidence::medium,
+                .holds_after_init = true};
+      }
+      hazards.push_back(std::move(hazard));
+    }
+  }
+}
+
+}  // namespace
+
+void addresses(const Analysis& job, Candidates& found) {
+  Hazards hazards;
+  check_stale_names(job, hazards);
+  check_borrowed_addresses(job, hazards);
+  propose(job, hazards, found);
+}
+
+}  // namespace wireup::rules
