@@ -111,7 +111,6 @@ class Analysis {
   std::unordered_map<std::string_view, std::size_t> host_by_name_;
   std::unordered_multimap<std::string_view, std::size_t> host_by_address_;
   std::map<std::uint16_t, std::set<const HostView*>> listeners_;  // by port; only if a connection is being opened
-  std::set<const HostView*> hosts_with_listeners_;
   mutable std::map<const HostView*, std::unordered_map<Pid, const Process*>> process_by_pid_;
   Processes launchers_;
   WaitGraph waits_;

@@ -11,7 +11,6 @@ void Analysis::index_listeners() {
       for (const Socket& socket : process->sockets) {
         if (socket.state != SocketState::listen || process->role == Role::other) continue;
         listeners_[socket.local.port].insert(&view);
-        if (process->role == Role::rank) hosts_with_listeners_.insert(&view);
       }
     }
   }
@@ -26,15 +25,19 @@ bool Analysis::is_listener(const Endpoint& place) const {
          std::ranges::any_of(owners, [&](const HostView* owner) { return found->second.contains(owner); });
 }
 
-// Inside MPI_Init it is enough that nothing shows the connection to be another's. A job that runs needs evidence.
 bool Analysis::is_mpi_connect(const Process& rank, const Socket& socket) const {
   if (is_listener(socket.peer)) return true;
   const StackReading& reading = reading_of(rank);
   if (reading.in_library && capture_.wait_of(rank).fd == socket.fd) return true;
+  // The peer's listener cannot be seen if its host is silent, or if it has given up waiting.
   const bool is_past_init = rank.state().init == InitState::finished && reading.call != Call::start_up;
   const auto owners = owners_of(socket.peer.host);
-  const auto shows_listeners = [this](const HostView* owner) { return hosts_with_listeners_.contains(owner); };
-  return !is_past_init && !is_outside_job(socket.peer.host) && std::ranges::none_of(owners, shows_listeners);
+  const auto shows_its_ranks = [](const HostView* owner) {
+    return owner->answered() && !owner->ranks.empty() &&
+           std::ranges::none_of(owner->ranks, [](const Process* each) { return has_ended(*each); });
+  };
+  return !is_past_init && reading.phase == Phase::connect && !is_outside_job(socket.peer.host) &&
+         std::ranges::none_of(owners, shows_its_ranks);
 }
 
 const Socket* Analysis::unanswered_mpi_connect(const Process& rank) const {

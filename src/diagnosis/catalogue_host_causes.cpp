@@ -77,7 +77,9 @@ std::vector<CauseEntry> detail::host_causes() {
        .meaning = "A host's neighbour table gives its peer's address a hardware address that is not the peer's. Two "
                   "machines have that address, or the entry is left over from a card that was replaced.",
        .confirm = "Compare `ip neighbour show ADDRESS` on the calling host with `ip link` on the one that is named.",
-       .fixes = {{any, "have an administrator find the other machine or clear the entry; leave HOST out until then"}}},
+       .fixes =
+           {{any,
+             "have an administrator find the other machine or clear the entry; leave those hosts out until then"}}},
       {.cause = Cause::ports_exhausted,
        .headline = "a host has no TCP port left to give out",
        .phases = {Phase::proxy_callback, Phase::fabric_init},

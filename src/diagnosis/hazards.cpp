@@ -41,14 +41,6 @@ Candidate fold(const Analysis& job, const std::vector<const Hazard*>& alike) {
   return {std::move(finding), tie.explains, tie.fatal, tie.holds_after_init};
 }
 
-bool died_in_start_up(const Analysis& job, const Process& rank) {
-  if (!has_ended(rank) || job.phase_of(rank) == Phase::running) return false;
-  if (!rank.exit || (!rank.exit->code && !rank.exit->signal)) return job.position_of(rank).in_start_up;
-  const auto signal = rank.exit->signal;
-  return rank.exit->code != 0 && signal != SIGKILL && signal != SIGTERM && signal != SIGINT &&
-         (job.position_of(rank).in_start_up || !job.phase_of(rank));
-}
-
 // A scheduler's job also takes in the host that it was submitted from, and hosts that no step uses.
 bool is_left_out_of_steps(const Job& job, std::string_view host) {
   const auto uses_it = [&](const Step& step) { return std::ranges::count(step.hosts, host) > 0; };
@@ -160,6 +152,14 @@ bool lacks_proxy(const Analysis& job, const HostView& host) {
   return job.something_waits() && !all_ranks_exist && host.answered() && host.proxies.empty() && host.ranks.empty() &&
          std::ranges::count(host.processes, Role::launcher, &Process::role) == 0 &&
          !is_left_out_of_steps(job.capture().job, host.name);
+}
+
+bool died_in_start_up(const Analysis& job, const Process& rank) {
+  if (!has_ended(rank) || job.phase_of(rank) == Phase::running) return false;
+  if (!rank.exit || (!rank.exit->code && !rank.exit->signal)) return job.position_of(rank).in_start_up;
+  const auto signal = rank.exit->signal;
+  return rank.exit->code != 0 && signal != SIGKILL && signal != SIGTERM && signal != SIGINT &&
+         (job.position_of(rank).in_start_up || !job.phase_of(rank));
 }
 
 std::optional<Tie> by_lost_ranks(const Analysis& job, const HostView& host, Phase phase, Confidence confidence) {

@@ -54,8 +54,9 @@ bool starts_no_steps(const Analysis& job, const HostView& host);
 // Whether the launcher waits for the host's proxy, and there is none.
 bool lacks_proxy(const Analysis& job, const HostView& host);
 
+// Not if the launcher ended it, or it left with status 0.
+bool died_in_start_up(const Analysis& job, const Process& rank);
 // A tie that blames `phase` if ranks of the host died inside start-up, or have vanished while others wait for them.
-// Ranks that the launcher ended, or that left with status 0, do not count.
 std::optional<Tie> by_lost_ranks(const Analysis& job, const HostView& host, Phase phase, Confidence confidence);
 
 // A tie if every rank sits in one hierarchical collective of Open MPI, which rests on who shares a host, and they

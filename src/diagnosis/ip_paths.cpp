@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "diagnosis/evidence.h"
 #include "model/addresses.h"
 
 namespace wireup {
@@ -13,6 +14,7 @@ struct Way {
   const HostView* from;
   const HostView* to;
   std::string_view address;
+  std::string_view own_address;
 };
 
 const Network* routed_network(const HostView& host) {
@@ -51,7 +53,13 @@ std::vector<std::pair<std::string_view, std::string_view>> links_to(const HostVi
 std::array<Way, 2> both_ways(const IpPath& path) {
   const auto links = links_to(*path.caller, path.address);
   const std::string_view own = path.own_address.empty() && !links.empty() ? links.front().second : path.own_address;
-  return {Way{path.caller, path.callee, path.address}, Way{path.callee, path.caller, own}};
+  return {Way{path.caller, path.callee, path.address, own}, Way{path.callee, path.caller, own, path.address}};
+}
+
+bool is_silent_neighbour(const HostView& host, std::string_view address) {
+  const auto& neighbours = routed_network(host)->neighbours;
+  const auto entry = std::ranges::find(neighbours, address, &Neighbour::address);
+  return entry != neighbours.end() && !entry->card;
 }
 
 // Other tables than the main one are known only for a few addresses, so a missing route proves less.
@@ -72,6 +80,14 @@ std::optional<Finding> fault_of_route(const Way& way) {
     finding.summary = fmt::format(
         "{} sends its packets for {} {}, though the two share a link on {}", way.from->name, peer,
         route->gateway.empty() ? "out of " + route->interface : "through " + route->gateway, links.front().first);
+  } else if (!route->gateway.empty() && is_silent_neighbour(*way.from, route->gateway)) {
+    finding.summary = fmt::format("{} sends its packets for {} through {}, which does not answer", way.from->name, peer,
+                                  route->gateway);
+  } else if (!route->gateway.empty() && !links_to(*way.to, way.own_address).empty()) {
+    finding.confidence = Confidence::medium;  // A router may bridge the difference.
+    finding.summary = fmt::format(
+        "{} sends its packets for {} through {}, while {} takes the two to share a link: their netmasks differ",
+        way.from->name, peer, route->gateway, way.to->name);
   } else {
     return std::nullopt;
   }
@@ -100,13 +116,14 @@ std::optional<Finding> fault_of_neighbour(const Analysis& job, const Way& way) {
     return owners.size() == 1 && has_card(*owners.front(), other.card);
   };
   if (std::ranges::none_of(neighbours, is_right)) return std::nullopt;
-  Finding finding{.cause = Cause::duplicate_address,
-                  .confidence = Confidence::medium,
-                  .hosts = {std::string{way.to->name}},
-                  .summary = fmt::format("{} takes another machine for {}, which has the address {}", way.from->name,
-                                         way.to->name, way.address),
-                  .evidence = {fmt::format("the hardware address that {} has for {} is none of {}'s", way.from->name,
-                                           way.address, way.to->name)}};
+  Finding finding{
+      .cause = Cause::duplicate_address,
+      .confidence = Confidence::medium,
+      .hosts = shared_ends({{way.from->name, way.to->name}}),  // The entry may be stale, or the address taken.
+      .summary = fmt::format("{} takes another machine for {}, which has the address {}", way.from->name, way.to->name,
+                             way.address),
+      .evidence = {fmt::format("the hardware address that {} has for {} is none of {}'s", way.from->name, way.address,
+                               way.to->name)}};
   const auto other =
       std::ranges::find_if(job.hosts(), [&](const HostView& host) { return has_card(host, entry->card); });
   if (other != job.hosts().end()) finding.evidence.push_back(fmt::format("it is that of {}", other->name));
@@ -127,10 +144,7 @@ std::optional<Finding> fault_of_path(const Analysis& job, const IpPath& path) {
 bool is_direct(const IpPath& path) {
   return std::ranges::all_of(both_ways(path), [](const Way& way) {
     const IpRoute* route = can_be_judged(way) ? route_taken(way) : nullptr;
-    if (route == nullptr || !route->gateway.empty()) return false;
-    const auto& neighbours = routed_network(*way.from)->neighbours;
-    const auto entry = std::ranges::find(neighbours, way.address, &Neighbour::address);
-    return entry == neighbours.end() || entry->card;
+    return route != nullptr && route->gateway.empty() && !is_silent_neighbour(*way.from, way.address);
   });
 }
 

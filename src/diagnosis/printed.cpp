@@ -11,7 +11,6 @@ namespace wireup {
 namespace {
 
 constexpr std::int32_t kShellSignalBase = 128;
-constexpr std::uint64_t kAmpleShm = 1 << 30;
 
 // Hydra gives a signal's number as the exit code, and a shell in between adds 128.
 bool died_of(const Message& message, int signal, std::string_view name) {
@@ -24,14 +23,6 @@ bool was_told_to_end(const Message& message) {
   return message.symptom == Symptom::rank_exited &&
          (died_of(message, SIGTERM, "Terminated") || died_of(message, SIGKILL, "Killed") ||
           died_of(message, SIGINT, "Interrupt"));
-}
-
-bool dev_shm_is_sound(const Analysis& job) {
-  return !job.hosts().empty() && std::ranges::all_of(job.hosts(), [](const HostView& host) {
-    if (host.facts == nullptr || !host.facts->shared_memory) return false;
-    const FileSystem& dev_shm = host.facts->shared_memory->dev_shm;
-    return dev_shm.writable == true && dev_shm.free >= kAmpleShm;
-  });
 }
 
 bool is_spawn(const Message& call) { return matches_any(call.subject, "*_spawn* SPAWN *Comm_connect *Comm_accept"); }
@@ -230,8 +221,9 @@ bool Printed::tells_nothing(const Message& message, Symptom symptom) const {
 bool Printed::is_only_a_hint(const Message& message, Symptom symptom) const {
   // A file that shrinks under its mapping raises a bus error too.
   if (symptom == Symptom::bus_error) return !shows_start_up() && first(Symptom::shm_short) == nullptr;
-  // MPICH says the same when it has run out of descriptors, or looks for a segment that another host made.
-  return symptom == Symptom::shm_failed && message.reason.empty() && dev_shm_is_sound(job_);
+  // MPICH says the same when it has run out of descriptors, or looks for a segment that another host made. In a
+  // live job, the probes tell whether /dev/shm is at fault.
+  return symptom == Symptom::shm_failed && message.reason.empty() && job_.capture().source != Source::log;
 }
 
 // An exit status may say more than the message around it.

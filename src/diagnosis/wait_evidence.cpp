@@ -8,7 +8,7 @@
 namespace wireup {
 namespace {
 
-constexpr std::size_t kWorldsShown = 6;
+constexpr std::size_t kWaitingWorldsShown = 6;
 
 std::size_t count_inside(const Analysis& job, const std::vector<WorldId>& worlds) {
   std::size_t count = 0;
@@ -112,6 +112,9 @@ void add_dead_end(const Analysis& job, const WaitChain& chain, Finding& finding)
   } else if (wait.fd == 0 && !wait.writing) {
     finding.evidence.emplace_back("it waits for standard input, which launchers give to rank 0 alone");
     finding.help.emplace_back("give the job its input (< FILE), or read it after MPI_Init");
+  } else if (chain.actors.size() > 1 && process.role == Role::rank && job.position_of(process).in_start_up &&
+             &process != chain.actors.front().process) {
+    finding.help.emplace_back("MPI_Init waits for every rank, so let go of what the others need before calling it");
   } else if (outsider != chain.actors.end() && outsider != chain.actors.begin()) {
     const std::string who = fmt::format("pid {} on {}", outsider->process->pid.value_or(Pid{}), process.host);
     finding.help.push_back(wait_of(job.capture(), *std::prev(outsider)).target == WaitTarget::socket
@@ -120,6 +123,10 @@ void add_dead_end(const Analysis& job, const WaitChain& chain, Finding& finding)
   } else if (wait.target == WaitTarget::socket && !wait.path.empty() && !job.reading_of(process).in_library &&
              job.reading_of(process).activity == Activity::none) {
     finding.help.push_back(fmt::format("see why the service at {} does not answer", name_socket_peer(job, wait.path)));
+  } else if (contains(wait.syscall, "nanosleep") && job.phase_of(process) == Phase::before_init &&
+             process.calls.empty()) {
+    finding.evidence.emplace_back(
+        "it sleeps; if it polls for something, `wireup-trace attach --follow 2` shows for what");
   }
 }
 
@@ -144,10 +151,10 @@ void add_waiters(const Analysis& job, Finding& finding) {
   std::vector<WorldId> worlds = finding.world ? job.waits().waiters_for(*finding.world).worlds : waiting_worlds(job);
   if (finding.world && worlds.empty())
     worlds = job.waits().waiters_for(processes_of(job.worlds()[finding.world->index], finding.ranks)).worlds;
-  for (const WorldId world : std::span{worlds}.first(std::min(worlds.size(), kWorldsShown)))
+  for (const WorldId world : std::span{worlds}.first(std::min(worlds.size(), kWaitingWorldsShown)))
     add_waiters_of(job, job.worlds()[world.index], finding);
-  if (worlds.size() > kWorldsShown)
-    finding.evidence.push_back(fmt::format("ranks of {} more worlds wait too", worlds.size() - kWorldsShown));
+  if (worlds.size() > kWaitingWorldsShown)
+    finding.evidence.push_back(fmt::format("ranks of {} more worlds wait too", worlds.size() - kWaitingWorldsShown));
 }
 
 std::string name_awaited(const Analysis& job, const Wait& wait) {

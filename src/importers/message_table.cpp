@@ -273,6 +273,7 @@ constexpr auto kRows = std::to_array<MessageRow>({
      "Task launch for {_} failed on node {peer}: {Socket timed|Connection|Communication|No route|Zero Bytes}", kFatal},
     {daemon_lost, kTool, "Task launch for {_} failed on node {peer}:", kFatal},
     {name_not_resolved, kTool, "{Unable to resolve|can't find address for host} {\"|}{peer}{\":|, check slurm.conf}"},
+    {program_not_started, kProxy, "execve(): bad interpreter({subject}): {reason}", kFatal},
     {program_not_started, kProxy, "execve(): {subject}: {reason}", kFatal},
     {pmi_unsupported, kTool, "{Couldn't find the specified plugin name for|cannot create mpi context for} mpi/",
      kFatal},

@@ -11,6 +11,9 @@ Socket connection(SocketState state, const std::string& from, const std::string&
   return {.state = state, .local = {from, 40000}, .peer = {to, 50000}, .retransmits = retransmits};
 }
 
+// On the port that connection() dials.
+Socket listener() { return {.state = SocketState::listen, .local = {"0.0.0.0", 50000}}; }
+
 // The launcher on n1 has sent an ssh to n2, where nothing of the job runs.
 class BareHost : public testing::Test {
  protected:
@@ -136,6 +139,7 @@ TEST(LaunchThatDied, IsPutOnTheHostWhoseTmpdirCannotBeWritten) {
 TEST(UnansweredConnect, AccusesAJobPastInitOnlyOnceItIsRepeated) {
   StagedJob job;
   job.finish_init("poll@libc.so.6 MPI_Allreduce");
+  job.rank(2).sockets = {listener()};
   job.rank(0).sockets = {connection(SocketState::syn_sent, "192.0.2.1", "192.0.2.2")};
   EXPECT_EQ(gist(job.verdict()), "started");
   job.rank(0).sockets.push_back(connection(SocketState::syn_sent, "192.0.2.1", "192.0.2.2", 1));
@@ -146,8 +150,7 @@ TEST(UnansweredConnect, AccusesAJobPastInitOnlyOnceItIsRepeated) {
 
 TEST(UnansweredConnect, ThatIsTooYoungToJudgeIsShownWithTheAdviceToAttachAgain) {
   StagedJob job;
-  for (const int rank : {0, 1, 2, 3})
-    job.rank(rank).sockets = {{.state = SocketState::listen, .local = {"0.0.0.0", 1}}};
+  for (const int rank : {0, 1, 2, 3}) job.rank(rank).sockets = {listener()};
   job.finish_init("poll@libc.so.6 MPI_Allreduce");
   EXPECT_THAT(wording(job.verdict()), testing::Not(HasSubstr("attach again")));
   job.rank(1).sockets.push_back(connection(SocketState::syn_sent, "192.0.2.1", "192.0.2.2"));
@@ -172,6 +175,7 @@ TEST(UnansweredConnect, ToAnAddressThatAlsoWorksIsAFirewallOnAnyInterface) {
   StagedJob job;
   job.host(2).network->interfaces.push_back({.name = "ib0", .up = true, .addresses = {"198.51.100.2/24"}});
   job.proxy(2).sockets = {connection(SocketState::established, "192.0.2.2", "192.0.2.1")};
+  job.rank(2).sockets = {listener()};
   job.rank(0).sockets = {connection(SocketState::established, "198.51.100.1", "198.51.100.2"),
                          connection(SocketState::syn_sent, "198.51.100.1", "198.51.100.2", 3)};
   EXPECT_EQ(gist(job.verdict()), "stalled firewall connect n[1-2] high");
@@ -179,6 +183,7 @@ TEST(UnansweredConnect, ToAnAddressThatAlsoWorksIsAFirewallOnAnyInterface) {
 
 TEST(UnansweredConnect, BlamesTheEndThatAllBlockedLinksShare) {
   StagedJob job{3, 1};
+  job.rank(2).sockets = {listener()};
   job.rank(0).sockets = {connection(SocketState::syn_sent, "192.0.2.1", "192.0.2.3", 3)};
   job.rank(1).sockets = {connection(SocketState::syn_sent, "192.0.2.2", "192.0.2.3", 3)};
   EXPECT_EQ(gist(job.verdict()), "stalled firewall connect n3 high");
@@ -186,6 +191,7 @@ TEST(UnansweredConnect, BlamesTheEndThatAllBlockedLinksShare) {
 
 TEST(UnansweredConnect, ToAnotherInterfaceThanTheOneThatWorksIsNoFirewall) {
   StagedJob job;
+  job.rank(2).sockets = {listener()};
   job.host(2).network->interfaces.push_back({.name = "br7", .up = true, .addresses = {"198.51.100.2/24"}});
   job.proxy(2).sockets = {connection(SocketState::established, "192.0.2.2", "192.0.2.1")};
   job.rank(0).sockets = {connection(SocketState::syn_sent, "198.51.100.1", "198.51.100.2", 3)};

@@ -33,7 +33,7 @@ const std::vector<Pinned>& pinned_jobs() {
     for (const auto& entry :
          std::filesystem::recursive_directory_iterator{WIREUP_BUILD_DIR "/tests/diagnosis/pinned"}) {
       if (!entry.is_regular_file()) continue;
-      Capture capture = read_capture_json(read_file(entry.path()).value()).value();
+      Capture capture = *read_capture_json(*read_file(entry.path()));
       if (capture.source == Source::probe) continue;
       Verdict verdict = diagnose(capture).verdict;
       found.push_back({(entry.path().parent_path().filename() / entry.path().stem()).string(), std::move(capture),
@@ -92,7 +92,10 @@ TEST(AnyVerdict, StaysBesideAHealthyStep) {
     Capture& capture = job.capture;
     std::vector<std::string> hosts;
     for (const Process* rank : live_ranks(capture)) hosts.push_back(rank->host);
-    if (hosts.empty() || capture.source != Source::attach) return false;
+    // A step that queues may rightly wait for one that runs, and nothing runs in a suspended job.
+    if (hosts.empty() || capture.source != Source::attach || job.verdict.cause == Cause::step_blocked ||
+        capture.job.suspended)
+      return false;
     const WorldId world = capture.worlds.add({.name = "another step", .size = 2});
     const auto program = capture.programs.add({.name = "other", .mpi_loaded = true});
     constexpr std::array kStates{RunState::running, RunState::sleeping, RunState::uninterruptible, RunState::traced};
@@ -218,7 +221,7 @@ void remove_evidence(Capture& capture, Random& random) {
     case 3: walk<ProcessState>(capture, [](ProcessState& state) { state.init = InitState::unknown; }); break;
     default:
       for (Host& host : capture.hosts)
-        host = {.name = host.name, .aliases = host.aliases, .answered = host.answered, .routes = host.routes};
+        host = {.name = host.name, .answered = host.answered, .aliases = host.aliases, .routes = host.routes};
   }
 }
 

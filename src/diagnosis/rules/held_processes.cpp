@@ -79,15 +79,22 @@ std::string_view how_held(RunState state) {
   }
 }
 
+// The thread in which the waits within a process end.
+Actor last_own_thread(const Analysis& job, const Process& process) {
+  const std::vector<Actor> chain = job.waits().chain_from({&process}).actors;
+  return *std::prev(std::ranges::find_if(chain, [&](const Actor& actor) { return actor.process != &process; }));
+}
+
 Candidate held_finding(const Analysis& job, const Processes& held, RunState state) {
   const Process& first = *held.front();
   const bool is_io = state == RunState::uninterruptible;
-  const bool is_proved = state == RunState::stopped || job.capture().samples.size() > 1;
+  const bool is_assumed = is_io && job.waits().chain_from({&first}).basis == Basis::assumed;
+  const bool is_proved = state == RunState::stopped || (job.capture().samples.size() > 1 && !is_assumed);
   Finding finding = blame(job, held, is_io ? Cause::blocked_io : Cause::process_stopped, blocked_phase(job, first),
                           is_proved ? Confidence::high : Confidence::medium,
                           fmt::format("{} {} {}{}", name_all(job, held), agree(held.size(), "is", "are"),
                                       how_held(state), waiting_clause(job, held)));
-  const Wait& wait = job.capture().wait_of(first);
+  const Wait& wait = wait_of(job.capture(), last_own_thread(job, first));
   if (is_io && !wait.kernel_function.empty())
     finding.evidence.push_back("the kernel holds it in " + wait.kernel_function);
   const Host* host = job.host(first.host)->facts;
@@ -105,21 +112,33 @@ Candidate held_finding(const Analysis& job, const Processes& held, RunState stat
 }
 
 // These file systems let a signal end the wait, so their victims do not show as uninterruptible.
+bool is_on_file_system(const Wait& wait) {
+  return matches_any(wait.kernel_function,
+                     "request_wait_answer fuse_* __fuse_* rpc_wait_* autofs_wait ptlrpc_* ldlm_* cxi*Wait*");
+}
+
 bool waits_on_file_system(const Analysis& job, const Process& process) {
   const auto is_such = [&](const ProcessState& state) {
-    return state.wait &&
-           matches_any(job.capture().waits[*state.wait].kernel_function,
-                       "request_wait_answer fuse_* __fuse_* rpc_wait_* autofs_wait ptlrpc_* ldlm_* cxi*Wait*");
+    return state.wait && is_on_file_system(job.capture().waits[*state.wait]);
   };
   const auto recent = std::span{process.states}.last(std::min<std::size_t>(2, process.states.size()));
   return !recent.empty() && std::ranges::all_of(recent, is_such) && recent.front().cpu_time == recent.back().cpu_time;
+}
+
+bool awaits_stuck_thread(const Analysis& job, const Process& process) {
+  if (process.threads.size() < 2) return false;
+  const Actor last = last_own_thread(job, process);
+  const Thread& thread = process.threads[last.thread];
+  const bool stays_there = thread.stacks.size() > 1 && thread.stacks.back() == thread.stacks[thread.stacks.size() - 2];
+  return last.thread != 0 && stays_there && !process.state().advances &&
+         (thread.state == RunState::uninterruptible || is_on_file_system(wait_of(job.capture(), last)));
 }
 
 bool is_held(const Analysis& job, const Process& process, RunState state) {
   if (state != RunState::uninterruptible) return stays(process, state);
   // The parent of a vfork is uninterruptible too, and only waits for its child.
   if (job.capture().wait_of(process).target == WaitTarget::child) return false;
-  return stays(process, state) || waits_on_file_system(job, process);
+  return stays(process, state) || waits_on_file_system(job, process) || awaits_stuck_thread(job, process);
 }
 
 // Users put a debugger on a rank because the job hangs. One that had reached the barrier has done its part.

@@ -256,6 +256,28 @@ void add_failed_init(const Analysis& job, const Printed& printed, Finding& findi
   finding.help = {"MPI_Init failed there: read the lines before this error in the job's output"};
 }
 
+// No table knows what a program or its wrapper says as it gives up, so the lines that read like errors are shown.
+void add_unknown_errors(const Analysis& job, Finding& finding) {
+  constexpr std::size_t kLinesShown = 2;
+  const Capture& capture = job.capture();
+  std::set<std::string_view> known;
+  for (const Message& message : capture.messages) known.insert(message.text);
+  std::size_t shown = 0;
+  for (const OutputLine& line :
+       capture.source != Source::log ? std::span{capture.output} : std::span<const OutputLine>{}) {
+    const bool reads_like_one =
+        matches_any(line.text, "*rror:* *ERROR* *annot* *denied* *No?such* *not?found* *ailed*");
+    if (!reads_like_one || contains(line.text, "srun: ") || line.text.starts_with('[') ||
+        !known.insert(line.text).second)
+      continue;
+    finding.evidence.push_back(fmt::format("{}: {}", capture.cite(line.line), shortened(line.text, 200)));
+    // Its host has said why, in words that may name a deeper cause.
+    if (std::ranges::any_of(finding.hosts, [&](const std::string& host) { return contains(line.text, host); }))
+      finding.confidence = Confidence::medium;
+    if (++shown == kLinesShown) break;
+  }
+}
+
 void exited_early(const Analysis& job, const WorldView& world, const Printed& printed, Candidates& found) {
   Processes ended = first_to_end(job, world);
   // Where another rank has said that it gave up, the launcher has ended those that went without a word.
@@ -305,6 +327,7 @@ void exited_early(const Analysis& job, const WorldView& world, const Printed& pr
       "{}{} ended before start-up was over{}", finding.ranks.empty() ? "a rank" : finding.ranks.describe(4),
       finding.hosts.empty() ? "" : " on " + fold_host_list(finding.hosts, 40), waiting_clause(job, world.id, count));
   add_failed_init(job, printed, finding);
+  if (printed.failed_start_up_call() == nullptr) add_unknown_errors(job, finding);
   add_waiters(job, finding);
   found.push_back({.finding = std::move(finding), .explains = Explains::who, .fatal = world.present.empty()});
 }

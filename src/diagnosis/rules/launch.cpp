@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "diagnosis/evidence.h"
+#include "diagnosis/ip_paths.h"
 #include "diagnosis/rules/rules.h"
 #include "model/host_list.h"
 
@@ -178,6 +179,27 @@ std::optional<Candidate> unusable_launcher_name(const Analysis& job, const HostV
   return std::nullopt;
 }
 
+// The job's ssh gets no answer from a host that we have reached, from elsewhere or by another route.
+std::optional<Candidate> blocked_login(const Analysis& job, const BareHost& bare) {
+  const Socket* socket = bare.shell != nullptr ? unanswered_connect(*bare.shell) : nullptr;
+  if (socket == nullptr || socket->retransmits == 0 ||
+      std::ranges::count(job.owners_of(socket->peer.host), bare.host) == 0)
+    return std::nullopt;
+  const IpPath path{job.host(bare.shell->host), socket->local.host, bare.host, socket->peer.host};
+  Finding finding = fault_of_path(job, path).value_or(Finding{
+      .cause = Cause::firewall,
+      .confidence = is_direct(path) ? Confidence::high : Confidence::medium,
+      .hosts = shared_ends({{bare.shell->host, bare.host->name}}),
+      .summary =
+          fmt::format("ssh from {} to {} gets no answer, though that host is up", bare.shell->host, bare.host->name),
+      .help = {
+          fmt::format("have ssh admitted from {} to {}, or launch with srun", bare.shell->host, bare.host->name)}});
+  finding.phase = Phase::launch;
+  finding.evidence.push_back(describe_process(job, *bare.shell));
+  add_waiters(job, finding);
+  return Candidate{std::move(finding), Explains::deeper_why};
+}
+
 Candidate bare_finding(const Analysis& job, const Reason& reason, const std::vector<BareHost>& hosts,
                        const Processes& dead) {
   Finding finding{.cause = reason.cause, .phase = reason.phase, .confidence = reason.confidence};
@@ -227,8 +249,10 @@ void hosts_without_proxy(const Analysis& job, Candidates& found) {
     for (const Socket& socket : launcher->sockets) connected.insert(socket.peer.host);
   }
   // So does a rank that has left MPI_Init, which waits for all.
+  const auto has_met = [](const WorldView& world) { return !world.in(Phase::running).empty(); };
+  const auto may_lack_a_host = [&](const WorldView& world) { return !world.unseen.empty() && !has_met(world); };
   const bool all_have_met =
-      std::ranges::any_of(job.worlds(), [](const WorldView& world) { return !world.in(Phase::running).empty(); });
+      std::ranges::any_of(job.worlds(), has_met) && std::ranges::none_of(job.worlds(), may_lack_a_host);
   for (const BareHost& bare : bare_hosts(job)) {
     if (!bare.host->answered() && all_have_met) continue;
     const auto has_called_back = [&](const Socket& socket) {
@@ -236,6 +260,10 @@ void hosts_without_proxy(const Analysis& job, Candidates& found) {
     };
     if (!bare.host->answered() && bare.shell != nullptr && std::ranges::any_of(bare.shell->sockets, has_called_back))
       continue;
+    if (auto blocked = blocked_login(job, bare)) {
+      found.push_back(std::move(*blocked));
+      continue;
+    }
     const Reason reason = reason_for(job, bare, dead);
     auto by_name =
         reason.cause == Cause::undetermined && !dead.empty() ? unusable_launcher_name(job, *bare.host) : std::nullopt;

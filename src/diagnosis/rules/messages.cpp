@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "diagnosis/evidence.h"
+#include "diagnosis/hazards.h"
 #include "diagnosis/host_checks.h"
 #include "diagnosis/printed.h"
 #include "diagnosis/rules/rules.h"
@@ -152,8 +153,14 @@ bool has_failed_of(const Analysis& job, const Printed& printed, const MessageGro
   const bool spawn_failed = group.meaning.phase == Phase::spawn && printed.failure() != nullptr;
   if (every_rank_is_alive(job) && !spawn_failed) return false;  // The output holds the end of an earlier step.
   if (group.meaning.weight == Weight::warning) {
-    return printed.failed_start_up_call() != nullptr || printed.first(Symptom::daemon_lost) != nullptr ||
-           printed.first(Symptom::peer_unreachable) != nullptr || std::ranges::any_of(group.messages, &Message::fatal);
+    const auto has_died_there = [&](const Message* message) {
+      const HostView* host = job.host(message->host);
+      return host != nullptr &&
+             std::ranges::any_of(host->ranks, [&](const Process* rank) { return died_in_start_up(job, *rank); });
+    };
+    return std::ranges::any_of(group.messages, has_died_there) || printed.failed_start_up_call() != nullptr ||
+           printed.first(Symptom::daemon_lost) != nullptr || printed.first(Symptom::peer_unreachable) != nullptr ||
+           std::ranges::any_of(group.messages, &Message::fatal);
   }
   return printed.failure() != nullptr || job.capture().job.exit_status.value_or(0) != 0;
 }

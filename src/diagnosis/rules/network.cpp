@@ -152,6 +152,30 @@ void blame_filter(const Analysis& job, const TcpConnection& connection, Finding&
   }
 }
 
+// One end of the connection is on another interface than that host's connections that work.
+bool blame_stray_end(const Analysis& job, const WorkingAddresses& working, const TcpConnection& connection,
+                     Finding& finding) {
+  const Socket& socket = *connection.socket;
+  const HostView* own = job.host(connection.process->host);
+  for (const auto& [host, address] :
+       {std::pair{connection.peer, &socket.peer.host}, std::pair{own, &socket.local.host}}) {
+    const Interface* used = host != nullptr ? interface_with(*host, *address) : nullptr;
+    const Interface* good = host != nullptr ? working.interface_of(*host) : nullptr;
+    if (used == nullptr || good == nullptr || used == good || working.contains(*address)) continue;
+    const std::string who = name_process(job, *connection.process);
+    finding.cause = Cause::wrong_interface;
+    finding.confidence = Confidence::high;
+    finding.summary =
+        host != own
+            ? fmt::format("{} dials {} on {}, which does not lead there", who, host->name, used->name)
+            : fmt::format("{} dials from {} on {}, to which no answer finds its way", who, *address, used->name);
+    finding.evidence.push_back(fmt::format("the connections that work reach {} on {}", host->name, good->name));
+    if (connection.process->role == Role::rank) finding.help.push_back(interface_fix(job, *good));
+    return true;
+  }
+  return false;
+}
+
 void unanswered_connects(const Analysis& job, Candidates& found) {
   auto connections = connections_where(job, [&](const Process& process, const Socket& socket) {
     return socket.state == SocketState::syn_sent && socket.peer.port != kSshPort &&
@@ -169,20 +193,12 @@ void unanswered_connects(const Analysis& job, Candidates& found) {
   if (connections.size() > 1)
     finding.evidence.push_back(fmt::format("{} in all are in that state", count_of(connections.size(), "connection")));
 
-  const Interface* dialled = first.peer != nullptr ? interface_with(*first.peer, first.socket->peer.host) : nullptr;
-  const Interface* good = first.peer != nullptr ? working.interface_of(*first.peer) : nullptr;
-  const std::string who = name_process(job, *first.process);
-  if (dialled != nullptr && good != nullptr && dialled != good && !working.contains(first.socket->peer.host)) {
-    finding.cause = Cause::wrong_interface;
-    finding.confidence = Confidence::high;
-    finding.summary = fmt::format("{} dials {} on {}, which does not lead there", who, first.peer->name, dialled->name);
-    finding.evidence.push_back(fmt::format("the connections that work reach {} on {}", first.peer->name, good->name));
-    if (first.process->role == Role::rank) finding.help.push_back(interface_fix(job, *good));
-  } else if (auto fault = first_fault_of_paths(job, connections)) {
+  const bool is_stray = blame_stray_end(job, working, first, finding);
+  if (auto fault = is_stray ? std::nullopt : first_fault_of_paths(job, connections)) {
     fault->evidence.insert(fault->evidence.begin(), finding.evidence.begin(), finding.evidence.end());
     fault->phase = finding.phase;
     finding = std::move(*fault);
-  } else {
+  } else if (!is_stray) {
     blame_filter(job, first, finding);
   }
   add_waiters(job, finding);

@@ -10,9 +10,10 @@ from .healthy import HEALTHY
 from .recipe import Cell
 from .support_desk import SUPPORT_DESK
 from .traffic import TRAFFIC
+from .user_jobs import USER_JOBS
 from .waits import WAITS
 
-RECIPES = [*FAULTS, *TRAFFIC, *ADAPTERS, *HEALTHY, *WAITS, *SUPPORT_DESK, *GUEST]
+RECIPES = [*FAULTS, *TRAFFIC, *ADAPTERS, *HEALTHY, *WAITS, *SUPPORT_DESK, *USER_JOBS, *GUEST]
 CELLS = [cell for recipe in RECIPES for cell in recipe.cells()]
 
 

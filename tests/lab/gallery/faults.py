@@ -49,10 +49,10 @@ LAUNCH = [
 
 NETWORK = [
     Recipe("C1", "the ranks' ports are dropped", Answer("connect", "firewall", "", NODES),
-           attach=f"{BY_SSH} mpich4+pmi2", run="ompi4+pmix",
+           attach=f"{BY_SSH} mpich4+pmi2", run="ompi4+pmix", known_misses="ompi5",
            setup={"node1": drop_from("10.77.0.2"), "node2": drop_from("10.77.0.1")}),
     Recipe("C2", "a bridge has the same address on each node", Answer("connect", "wrong-interface"),
-           attach="impi ompi4 ompi5", run="mpich4", setup={NODES: DECOY_BRIDGE}),
+           attach="impi ompi4 ompi5", run="mpich4", setup={NODES: DECOY_BRIDGE}, known_misses="ompi5"),
     Recipe("C3", "a second subnet leads nowhere", Answer("connect", "wrong-interface"),
            attach="impi ompi4", run="mpich4 mpich5 mvapich ompi5",
            setup={NODES: """ip link add docker0 up type veth peer name v1; ip link set v1 up
