@@ -194,7 +194,8 @@ void unanswered_connects(const Analysis& job, Candidates& found) {
     finding.evidence.push_back(fmt::format("{} in all are in that state", count_of(connections.size(), "connection")));
 
   const bool is_stray = blame_stray_end(job, working, first, finding);
-  if (auto fault = is_stray ? std::nullopt : first_fault_of_paths(job, connections)) {
+  const bool may_be_path = !is_stray && !joins_same_addresses(job, *first.socket);
+  if (auto fault = may_be_path ? first_fault_of_paths(job, connections) : std::nullopt) {
     fault->evidence.insert(fault->evidence.begin(), finding.evidence.begin(), finding.evidence.end());
     fault->phase = finding.phase;
     finding = std::move(*fault);

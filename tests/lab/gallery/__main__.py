@@ -34,11 +34,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--resume", action="store_true", help="run only the cells that have no capture yet")
     parser.add_argument("--misses", action="store_true", help="print only the cells that miss")
     parser.add_argument("--list", action="store_true", help="print the cells and run none")
-    parser.add_argument("--write-docs", action="store_true", help="write the results into docs/gallery.md")
-    parser.add_argument("--pin", choices=RELEASES, help="keep the captures in tests/diagnosis/pinned, as that release's")
+    parser.add_argument("--pin", choices=RELEASES,
+                        help="keep the captures as that release's pins, and renew the tables in docs/gallery.md")
     arguments = parser.parse_args()
-    if arguments.write_docs and (arguments.recipes or arguments.launch or arguments.command or arguments.bed != "any"):
-        parser.error("--write-docs needs the whole gallery")
     if not (BUILD / "wireup-trace").exists():
         parser.error(f"there is no {BUILD}/wireup-trace: build it first")
     return arguments
@@ -91,10 +89,9 @@ def main() -> int:
     print(plain(totals(scores)))
     if len(scores) < len(cells):
         print(f"{len(cells) - len(scores)} of {len(cells)} cells were not run")
-    if arguments.write_docs:
-        write_page(scores)
     if arguments.pin:
         pin(arguments.pin, [score.cell for score in scores if score.verdict], arguments.captures)
+        write_page()
     return int(any(score.is_new_miss for score in scores))
 
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from .. import ROOT
+from . import pins
 from .scoring import Score, totals
 
 PAGE = ROOT / "docs/gallery.md"
-MARKER = "<!-- scripts/gallery --write-docs writes all that follows. -->\n"
+MARKER = "<!-- scripts/gallery --pin writes all that follows. -->\n"
 
 Rows = list[list[str]]
 
@@ -43,10 +44,18 @@ def _causes(scores: Sequence[Score]) -> Rows:
     return rows
 
 
-def write_page(scores: Sequence[Score]) -> None:
+def _totals(by_release: dict[str, list[Score]]) -> str:
+    columns = [{title: count for title, count in totals(scores)} for scores in by_release.values()]
+    return markdown(["Measure", *by_release],
+                    [[title, *(column.get(title, "") for column in columns)] for title in columns[0]])
+
+
+def write_page() -> None:
+    by_release = {release: pins.scores(release) for release in pins.RELEASES}
+    scores = by_release[pins.RELEASES[0]]
     header = ["Recipe", "Launches", "Command", "Expected", "Reported", "Result"]
     sections = {
-        "Totals": markdown(["Measure", "Count"], totals(scores)),
+        "Totals": _totals(by_release),
         "How each cause was tried": markdown(["Cause", "Tried", "Named rightly in"], _causes(scores)),
         "Faults": markdown(header, _folded([score for score in scores if score.cell.recipe.is_fault])),
         "Healthy jobs": markdown(header, _folded([score for score in scores if not score.cell.recipe.is_fault])),
