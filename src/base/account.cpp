@@ -1,7 +1,6 @@
 #include "base/account.h"
 
 #include <grp.h>
-#include <linux/keyctl.h>
 #include <pwd.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -67,7 +66,8 @@ Result<> shed_inheritance(char* const* arguments) {
   for (const std::string& name : *open) {
     if (const auto fd = parse_number<int>(name); fd > STDERR_FILENO) ::close(*fd);
   }
-  ::syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr);  // a new one, which is empty
+  constexpr int kJoinSessionKeyring = 1;                // Older kernels' <linux/keyctl.h> is not C++.
+  ::syscall(SYS_keyctl, kJoinSessionKeyring, nullptr);  // a new one, which is empty
   std::vector<char*> shared;
   bool has_others = false;
   for (char** entry = environ; *entry != nullptr; ++entry) {

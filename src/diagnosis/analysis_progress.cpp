@@ -18,10 +18,12 @@ void Analysis::find_started_worlds() {
     // A rank that is nowhere on hosts that all answered has finished; one on a silent host, or in no line of a
     // log, was not seen.
     const bool is_all_seen = world.unseen.empty() || (!hosts_.empty() && saw_every_host_);
-    world.has_started = is_all_seen && world.in(Phase::running) == world.present &&
-                        std::ranges::all_of(world.unnumbered, is_past_it) &&
-                        (!world.present.empty() || std::ranges::all_of(world.processes, is_running));
-    all = all && (world.uses_mpi ? world.has_started : !waits_.is_waiter(StartUp{world.id}));
+    const bool has_none_behind = is_all_seen && world.in(Phase::running) == world.present &&
+                                 std::ranges::all_of(world.unnumbered, is_past_it) &&
+                                 (!world.present.empty() || std::ranges::all_of(world.processes, is_running));
+    world.has_started = has_none_behind && (!world.present.empty() || !world.processes.empty() ||
+                                            std::ranges::any_of(world.unnumbered, is_running));
+    all = all && (world.uses_mpi ? has_none_behind : !waits_.is_waiter(StartUp{world.id}));
     has_started_ = has_started_ || (world.uses_mpi && (!world.present.empty() || !world.processes.empty()));
   }
   has_started_ = has_started_ && all;

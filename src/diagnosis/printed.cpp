@@ -282,7 +282,9 @@ std::optional<Meaning> Printed::meaning_of(const Message& message) const {
     default: break;
   }
   if (is_only_a_hint(message, symptom)) meaning->confidence = Confidence::low;
-  if (!meaning->phase) meaning->phase = phase_of_failure().value_or(Phase::pmi_init);
+  if (!meaning->phase) meaning->phase = phase_of_failure();
+  // A kill for memory comes in any phase.
+  if (!meaning->phase && meaning->cause != Cause::out_of_memory) meaning->phase = Phase::pmi_init;
   return meaning;
 }
 

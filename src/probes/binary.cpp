@@ -156,7 +156,8 @@ Binary read_binary(const std::string& path, Depth depth) {
   if (const ssize_t length = dwelf_elf_gnu_build_id(elf.get(), &build_id); length > 0) {
     binary.identity = to_hex({static_cast<const char*>(build_id), static_cast<std::size_t>(length)});
   }
-  binary.exports_mpi = depth == Depth::mpi_if_exported && exports_function(elf.get(), "PMPI_Init");
+  // PMPI_Init would not do: our own recorder exports it.
+  binary.exports_mpi = depth == Depth::mpi_if_exported && exports_function(elf.get(), "PMPI_Comm_rank");
   if (depth != Depth::mpi && !binary.exports_mpi) return binary;
 
   const Constants constants = read_constants(elf.get());

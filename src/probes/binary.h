@@ -11,7 +11,7 @@ struct Binary {
   std::string identity;  // as in Library; "" if the file cannot be read
   MpiFamily family = MpiFamily::unknown;
   std::string version;
-  bool exports_mpi = false;  // It defines PMPI_Init, as every MPI library does and no tool that wraps one.
+  bool exports_mpi = false;  // It defines PMPI_Comm_rank, as every MPI library does and no tool that wraps one.
 };
 
 // Looking for an MPI reads the file's constants and symbols, a megabyte or two; the identity is in its first page.

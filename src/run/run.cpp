@@ -71,10 +71,12 @@ class Watch {
         accounted_until_ = progress_ = progress;
         next_look_ = Deadline::after(pause_ = options_.attach.stall_timeout);
         has_reported_ = has_unheard_launcher_ = false;
+        kept_agents_.reset();
       }
       if (next_look_ && next_look_->passed()) look();
       if (!next_look_ && next_search_.passed()) search_for_launcher();
     }
+    kept_agents_.reset();
     relay_.finish(kLastWords);
     collector_.drain(Deadline::after(kLastWords));
     // A job that has not moved since it was reported has only been ended, and that report is the better one.
@@ -136,6 +138,7 @@ class Watch {
 
   void look() {
     next_look_.reset();
+    std::unique_ptr<Attachment> agents = std::move(kept_agents_);
     const Capture recorded = completed(without_agents(unix_time()), current_records());
     // Open MPI leaves part of a joining to the new communicator's first collective, of which records show nothing.
     const bool has_spawned =
@@ -143,7 +146,9 @@ class Watch {
     if (all_ranks_started(recorded) && !awaits_other_job(recorded) && !has_spawned) return;
 
     accounted_until_ = unix_time();
-    Attachment attachment{target_with(recorded), options_.attach};
+    const bool is_first_look = !agents;
+    if (is_first_look) agents = std::make_unique<Attachment>(target_with(recorded), options_.attach);
+    Attachment& attachment = *agents;
     attachment.sample();
     if (launcher_.wait(Deadline::after(kSampleInterval))) return;
     attachment.sample();
@@ -156,19 +161,24 @@ class Watch {
       seen_started_ = std::move(capture);
       return;
     }
-    if (!is_at_fault(verdict)) return look_again(verdict);
+    if (!is_at_fault(verdict)) {
+      // Only agents that stay can tell a script that polls from one that works.
+      if (look_again(verdict) && is_first_look && !capture.worlds.rows.empty()) kept_agents_ = std::move(agents);
+      return;
+    }
     hooks_.report(capture);
     has_reported_ = true;
     if (options_.kill_on_stall && verdict.state == State::stalled) return end_job(attachment);
     hooks_.tell("the job is left as it is; interrupt it to end it");
   }
 
-  // Agents see progress that records do not, such as a proxy's start.
-  void look_again(const Verdict& verdict) {
+  // Agents see progress that records do not, such as a proxy's start. True if a silence is being waited out.
+  bool look_again(const Verdict& verdict) {
     const Seconds left =
         options_.attach.stall_timeout - verdict.waiting_seconds.value_or(options_.attach.stall_timeout);
     if (left <= 0) pause_ = std::clamp(2 * pause_, 1.0, kLongestPause);
     next_look_ = Deadline::after(left > 0 ? left : pause_);
+    return left > 0;
   }
 
   // Ranks tell of hosts that the launcher's command line does not.
@@ -284,6 +294,7 @@ class Watch {
   Deadline next_search_ = Deadline::after(0);
   Seconds pause_ = options_.attach.stall_timeout;
   std::optional<Deadline> next_look_ = Deadline::after(pause_);  // None while the job is left alone.
+  std::unique_ptr<Attachment> kept_agents_;                      // from the last look, for the next one only
   std::optional<Capture> seen_started_;
   bool has_reported_ = false;  // since the last progress
   bool was_killed_ = false;

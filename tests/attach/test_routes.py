@@ -16,7 +16,8 @@ def test_ssh_stands_in_for_srun_and_a_host_with_neither_is_a_gap(lab):
 
     lab.root("node2", "kill -STOP $(pidof slurmd)")
     fallen_back = lab.attach(job)
-    assert (routes_of(fallen_back, "node2"), fallen_back.verdict["ranks"]) == ({"ssh": "answered"}, [3])
+    assert routes_of(fallen_back, "node2") == {"srun": "timed-out", "ssh": "answered"}
+    assert fallen_back.verdict["ranks"] == [3]
 
     lab.root("node2", "kill -STOP $(</run/sshd.pid)")
     partial = lab.attach(job, "--timeout", 8)

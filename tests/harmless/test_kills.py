@@ -65,7 +65,7 @@ def assert_left_as_it_was(lab, before):
 
 def assert_finishes(lab, job):
     (lab.home / "go").touch()
-    job.wait_for_output("result: ")
+    job.wait_for_output("result: ", outlives_command=True)
     assert UNHARMED in job.output()
 
 

@@ -54,8 +54,9 @@ class Job:
     def output(self) -> str:
         return self.log.read_text(errors="replace")
 
-    def wait_for_output(self, text: str, timeout: float = 60) -> None:
-        eventually(lambda: not self.running or text in self.output(), f"'{text}' from {self.command}", timeout)
+    def wait_for_output(self, text: str, timeout: float = 60, outlives_command: bool = False) -> None:
+        eventually(lambda: not (self.running or outlives_command) or text in self.output(),
+                   f"'{text}' from {self.command}", timeout)
         assert text in self.output(), f"{self.command} ended without '{text}': {self.output()}"
 
     def wait(self, timeout: float = 60) -> int:

@@ -79,7 +79,7 @@ def test_the_job_and_its_output_outlive_wireup_trace(host, toy):
     host.run(["kill", "-KILL", job.pid], check=True)
     job.wait()
     (host.home / "killed").touch()
-    job.wait_for_output("100000\nMPI_Init gave 0")
+    job.wait_for_output("100000\nMPI_Init gave 0", outlives_command=True)
 
 
 def test_a_reader_that_leaves_ends_the_writer(host):

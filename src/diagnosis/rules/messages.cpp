@@ -131,11 +131,12 @@ bool first_connection_failed(const Analysis& job, const Printed& printed) {
   if (has_given_up && !every_rank_is_alive(job) &&
       job.time_without_progress().value_or(kSoonAfterInit) < kSoonAfterInit)
     return std::ranges::count(capture.timeline, Operation::finalize, &Event::operation) == 0;
-  const auto is_stuck = [&](const Process& process) {
-    const StackReading& reading = job.reading_of(process);
-    return process.role != Role::rank || (!has_ended(process) && reading.call == Call::other);
+  const auto is_stuck = [&](const Process* rank) {
+    return !has_ended(*rank) && job.reading_of(*rank).call == Call::other;
   };
-  return std::ranges::all_of(capture.processes, is_stuck);
+  return std::ranges::any_of(job.worlds(), [&](const WorldView& world) {
+    return !world.processes.empty() && std::ranges::all_of(world.processes, is_stuck);
+  });
 }
 
 bool job_went_on(const Analysis& job, const Printed& printed, const Meaning& meaning) {

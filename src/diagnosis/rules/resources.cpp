@@ -81,7 +81,9 @@ std::optional<Tie> tie_of_tmpdir(const Analysis& job, const HostView& host, cons
   for (const Process* process : host.processes) {
     const bool is_daemon = process->role == Role::launcher || process->role == Role::proxy;
     const Wait& wait = job.capture().wait_of(*process);
-    const bool waits_there = wait.target == WaitTarget::file && (wait.path + "/").starts_with(tmpdir.path + "/");
+    // The job's program or working directory may lie below it, on another file system.
+    const bool waits_there = wait.target == WaitTarget::file && !matches_any(wait.syscall, "chdir execve") &&
+                             (wait.path + "/").starts_with(tmpdir.path + "/");
     if (waits_there && (is_daemon || job.position_of(*process).in_start_up)) {
       const Phase phase = is_daemon ? Phase::launch : job.phase_of(*process).value_or(Phase::pmi_init);
       return Tie{phase, describe_process(job, *process), Confidence::high};
