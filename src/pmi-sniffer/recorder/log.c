@@ -223,13 +223,29 @@ void log_open(uint64_t label) {
   if (written > 0) connection = moved_high(connect_to_run());
 }
 
-bool parent_has_log(uint64_t label) {
+static long parent_of(long pid) {
+  char text[128] = "";
+  snprintf(text, sizeof text, "/proc/%ld/stat", pid);
+  const long file = syscall(SYS_openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
+  if (file < 0) return 0;
+  const long length = syscall(SYS_read, file, text, sizeof text - 1);
+  syscall(SYS_close, file);
+  const char* const name_end = length > 0 ? memrchr(text, ')', length) : NULL;  // "PID (NAME) S PARENT ..."
+  return name_end != NULL ? strtol(name_end + strlen(") S "), NULL, 10) : 0;
+}
+
+bool ancestor_has_log(uint64_t label) {
+  enum { kGenerations = 8 };
   char name[64];
-  char path[64];
-  char target[128] = "";
   name_for(label, name);
-  snprintf(path, sizeof path, "/proc/%d/fd/%d", getppid(), first_high_descriptor());
-  return readlink(path, target, sizeof target - 1) > 0 && strstr(target, name) != NULL;
+  long pid = getppid();
+  for (int generation = 0; generation < kGenerations && pid > 1; ++generation, pid = parent_of(pid)) {
+    char path[64];
+    char target[128] = "";
+    snprintf(path, sizeof path, "/proc/%ld/fd/%d", pid, first_high_descriptor());
+    if (readlink(path, target, sizeof target - 1) > 0 && strstr(target, name) != NULL) return true;
+  }
+  return false;
 }
 
 static void append(enum RecordEntryKind kind, int64_t time, const void* payload, size_t length) {

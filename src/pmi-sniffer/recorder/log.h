@@ -20,7 +20,7 @@ void log_leave_unhurried(void);
 bool log_is_open(void);
 // `label` tells the records of one rank's processes from those of any other.
 void log_open(uint64_t label);
-bool parent_has_log(uint64_t label);
+bool ancestor_has_log(uint64_t label);
 
 int64_t log_clock(void);
 void log_add(enum RecordEntryKind kind, int64_t time, const void* payload, size_t length);

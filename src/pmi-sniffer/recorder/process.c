@@ -143,7 +143,8 @@ __attribute__((constructor)) static void start(void) {
     watch_pmi_descriptor();
     watch_exit();
     const bool has_rank = hash_of_rank() != 0;
-    if (has_rank && (dl_iterate_phdr(is_mpi_library, NULL) || !parent_has_log(label())) && enter_record()) log_leave();
+    if (has_rank && (dl_iterate_phdr(is_mpi_library, NULL) || !ancestor_has_log(label())) && enter_record())
+      log_leave();
   }
   errno = saved_errno;
 }
