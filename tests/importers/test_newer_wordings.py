@@ -28,7 +28,8 @@ def ofi_failure(call):
     (STEP_KILLED, "failed out-of-memory 3 n2"),
     ("srun: error: Unable to create step for job 7: Memory required by task is not available\n",
      "failed allocation no-slots"),
-    ("srun: error: Unable to create step for job 7: Error configuring interconnect\n", "failed allocation undetermined"),
+    ("srun: error: Unable to create step for job 7: Error configuring interconnect\n",
+     "failed allocation undetermined"),
     ("srun: fatal: cpus-per-task set by two different environment variables SLURM_CPUS_PER_TASK=4 != "
      "SLURM_TRES_PER_TASK=cpu=2\n", "failed allocation undetermined"),
     *[(ofi_failure(call), "failed fabric-init provider-unusable") for call in ("opendomain", "ep", "avopen", "opencq")],

@@ -22,7 +22,8 @@ def under_yama(scope: int) -> list[Recipe]:
     by_attach = replace(LATE, says=(f"ptrace_scope is {scope}",), never_says=("there are no stacks",) * (scope == 1))
     recipes = [
         Recipe("", f"a rank waits on a FIFO {title}", by_attach, BOTH, **FIFO),
-        Recipe("", f"a rank waits on a FIFO {title}", replace(LATE, never_says=("`wireup-trace run`",)), run=BOTH, **FIFO),
+        Recipe("", f"a rank waits on a FIFO {title}", replace(LATE, never_says=("`wireup-trace run`",)), run=BOTH,
+               **FIFO),
         Recipe("", f"ranks sleep {title}", healthy("started unknown"), BOTH, **STAYS),
         Recipe("", f"the job runs to its end {title}", healthy("started"), run="ompi4"),
     ]
@@ -58,7 +59,8 @@ CGROUPS = [
            meanwhile=freeze_on_node2("step_0/user"), **ALL_LATE),
     Recipe("M4", "the job is frozen on a host", Answer(None, "process-stopped", None, "node2"), "mpich4+pmi2",
            meanwhile=freeze_on_node2("."), **ALL_LATE),
-    Recipe("M5", "the job is suspended", Answer(None, "process-stopped", says=("suspended",), never_says=("kill -CONT",)),
+    Recipe("M5", "the job is suspended",
+           Answer(None, "process-stopped", says=("suspended",), never_says=("kill -CONT",)),
            "mpich4+pmi2", meanwhile=suspend, **ALL_LATE),
     Recipe("M6", "a rank is killed for memory", OUT_OF_MEMORY, "mpich4+pmi2", program="fill 3 -1",
            awaits="Out Of Memory", **CONFINED),
@@ -132,7 +134,8 @@ DEAD_NFS = [
              "after_init sleep", awaits="started", each_rank=ON_NFS, meanwhile=unplug_nfs_server),
     from_nfs("N3", "a rank's input is on a dead server", replace(rank_3("blocked-io"), says=DEAD_MOUNT),
              "allreduce open 3", unplug_nfs_server),
-    from_nfs("N4", "the program is on a dead server", Answer("exec", "blocked-io", None, "node1 node2", says=DEAD_MOUNT),
+    from_nfs("N4", "the program is on a dead server",
+             Answer("exec", "blocked-io", None, "node1 node2", says=DEAD_MOUNT),
              "allreduce", unplug_nfs_server, line=f"$MPIEXEC -hosts node1,node2 {NFS}/allreduce.mpich4"),
     from_nfs("N5", "a rank is late, and ssh hangs on a dead home", healthy("unknown", says=DEAD_MOUNT),
              "allreduce late 3", move_home_to_nfs, **AT_HOME),

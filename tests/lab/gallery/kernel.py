@@ -50,11 +50,14 @@ def confine_jobs(lab: Lab) -> None:
     """Each job gets 300 MiB on a host, its own cores and devices, and a private /tmp and /dev/shm."""
     service = CGROUPS / "system.slice/slurmd.service"
     shell(f"""mkdir -p {service}; mknod -m 666 /dev/fakegpu c 195 0
-        for group in {CGROUPS} {service.parent}; do echo +cpuset +cpu +memory +pids >$group/cgroup.subtree_control; done""")
+        for group in {CGROUPS} {service.parent}; do
+            echo +cpuset +cpu +memory +pids >$group/cgroup.subtree_control
+        done""")
     for host in lab.hosts:
         lab.root(host, f"""mount -t cgroup2 cgroup2 {CGROUPS}; cd /etc/slurm
             sed -i 's|proctrack/linuxproc|proctrack/cgroup|; s|task/none|task/cgroup,task/affinity|
-                    s|CR_CPU|CR_Core_Memory|; s|CPUs=4 RealMemory=1024|CPUs=2 CoresPerSocket=2 RealMemory=300 Gres=gpu:1|
+                    s|CR_CPU|CR_Core_Memory|
+                    s|CPUs=4 RealMemory=1024|CPUs=2 CoresPerSocket=2 RealMemory=300 Gres=gpu:1|
                    ' lab.conf
             printf '%s\n' JobContainerType=job_container/tmpfs PrologFlags=Contain GresTypes=gpu >>lab.conf
             printf '%s\n' CgroupPlugin=cgroup/v2 IgnoreSystemd=yes >cgroup.conf
@@ -94,11 +97,14 @@ def roce(rails: str = "a") -> Step:
         shell("""modprobe -a rdma_rxe ib_uverbs rdma_ucm; ip link add fabric up type bridge
             sysctl -qw net.ipv4.conf.all.{accept_local=1,rp_filter=0,arp_ignore=1}""")
         for number, host in enumerate(lab.hosts):
-            script = """for d in /sys/class/infiniband{,_verbs} /dev/infiniband; do mount -t tmpfs -o mode=755 none $d; done
+            script = """for d in /sys/class/infiniband{,_verbs} /dev/infiniband; do
+                    mount -t tmpfs -o mode=755 none $d
+                done
                 echo 6 >/sys/class/infiniband_verbs/abi_version"""
             for subnet, rail in enumerate(rails if host != "login" else "", start=88):
                 link, adapter = f"roce{number}{rail}", f"rxe{number}{rail}"
-                shell(f"""ip link add {link} up type veth peer name port-{link}; ip link set port-{link} master fabric up
+                shell(f"""ip link add {link} up type veth peer name port-{link}
+                    ip link set port-{link} master fabric up
                     ip addr add 10.{subnet}.0.{number}/24 dev {link}; rdma link add {adapter} type rxe netdev {link}""")
                 verbs = next(folder for folder in Path("/sys/class/infiniband_verbs").glob("uverbs*")
                              if (folder / "ibdev").read_text().strip() == adapter)

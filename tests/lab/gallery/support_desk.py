@@ -81,7 +81,8 @@ def fill_shared_memory(lab: Lab) -> None:
 
 
 def job(name: str, title: str, answer: Answer, attach: str = "", **details: Any) -> Recipe:
-    defaults = {"program": "ocean", "flags": ("-O2",), "nodes": 3, "delay": 0 if "awaits" in details else 7}
+    defaults: dict[str, Any] = {"program": "ocean", "flags": ("-O2",), "nodes": 3,
+                                "delay": 0 if "awaits" in details else 7}
     files = {**HELPERS, **details.pop("files", {})}
     return Recipe(name, title, answer, attach, files=files, **{**defaults, **details})
 

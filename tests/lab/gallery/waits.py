@@ -60,8 +60,8 @@ WAITS = [replace(recipe, files=HELPERS, nodes=3, per_node=3) for recipe in [
            around='"$@" 2>&1 | cat',
            setup={"node2 node3": f"""nft '{INPUT_CHAIN} iifname eth0 tcp flags syn / syn,ack tcp dport != 22 \\
                                           reject with icmp type admin-prohibited'"""}),
-    Recipe("W8", "a stale route leads through a host that does not forward", Answer("connect", "bad-route", "", "node3"),
-           "mpich4 ompi4", program="solver", delay=6,
+    Recipe("W8", "a stale route leads through a host that does not forward",
+           Answer("connect", "bad-route", "", "node3"), "mpich4 ompi4", program="solver", delay=6,
            setup={"login": "echo 0 >/proc/sys/net/ipv4/ip_forward", "node3": "ip route add 10.77.0.1 via 10.77.0.254"}),
     Recipe("W9", "threads wait for a semaphore that a killed run left taken",
            Answer("before-init", "rank-not-in-init", "0 1 2", "node1", says=("the semaphore /dev/shm/sem.tables",)),
