@@ -174,11 +174,12 @@ std::string describe_stack(const Analysis& job, const Process& process, std::siz
   return join(frames, " < ") + (taken > 1 ? fmt::format(", in {} of {} samples", same, taken) : "");
 }
 
-std::string describe_process(const Analysis& job, const Process& process) {
+Evidence describe_process(const Analysis& job, const Process& process) {
   std::string place = process.host;
   if (process.pid) place += fmt::format(" pid {}", *process.pid);
   if (process.line) place += fmt::format(" (line {})", *process.line);
-  return fmt::format("{}: {}  {}", subject_of(job, process), trim(place), describe_stack(job, process));
+  return Evidence::about(subject_of(job, process), fmt::format("{}  {}", trim(place), describe_stack(job, process)),
+                         process.role == Role::rank ? ranks_of({&process}) : RankSet{});
 }
 
 void add_culprits(const Analysis& job, const Processes& culprits, Finding& finding) {

@@ -27,8 +27,8 @@ std::string command_of(const Analysis& job, const Process& process);
 
 // open("/scratch/in.fifo") < read_input < main, in 2 of 2 samples
 std::string describe_stack(const Analysis& job, const Process& process, std::size_t thread = 0);
-// "rank 37: node05 pid 4182  " and its stack.
-std::string describe_process(const Analysis& job, const Process& process);
+// About "rank 37": "node05 pid 4182  " and its stack.
+Evidence describe_process(const Analysis& job, const Process& process);
 
 // Adds the first few culprits with their stacks and command lines, and follows their waits to the end.
 void add_culprits(const Analysis& job, const Processes& culprits, Finding& finding);

@@ -200,8 +200,8 @@ std::optional<Tie> by_first_collective(const Analysis& job) {
     };
     if (!std::ranges::all_of(world.processes, is_in_it) || !has_talked) continue;
     return Tie{.phase = Phase::connect,
-               .evidence = fmt::format("{}: in {}, inside mca_coll_han, having sent next to nothing",
-                                       world.present.describe(), call),
+               .evidence = Evidence::about(
+                   world.present, fmt::format("in {}, inside mca_coll_han, having sent next to nothing", call)),
                .explains = Explains::why,
                .holds_after_init = true};
   }

@@ -11,7 +11,7 @@ namespace wireup {
 // What ties a hazard to the stall.
 struct Tie {
   Phase phase = Phase::launch;
-  std::string evidence;
+  Evidence evidence;
   Confidence confidence = Confidence::medium;
   Explains explains = Explains::deeper_why;  // `who` lets a late or stopped rank win over it.
   bool fatal = false;

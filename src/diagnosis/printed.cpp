@@ -288,9 +288,9 @@ std::optional<Meaning> Printed::meaning_of(const Message& message) const {
   return meaning;
 }
 
-std::string quote(const Capture& capture, const Message& message) {
+Evidence quote(const Capture& capture, const Message& message) {
   const std::string times = message.count > 1 ? fmt::format(" ({} times)", message.count) : "";
-  return fmt::format("{}: {}{}", capture.cite(message.line), message.text, times);
+  return Evidence::about(capture.cite(message.line), message.text + times);
 }
 
 }  // namespace wireup

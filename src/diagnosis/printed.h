@@ -41,6 +41,6 @@ class Printed {
 };
 
 // line 12: "the message", with how often it came
-std::string quote(const Capture& capture, const Message& message);
+Evidence quote(const Capture& capture, const Message& message);
 
 }  // namespace wireup

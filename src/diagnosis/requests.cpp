@@ -7,10 +7,10 @@
 
 namespace wireup {
 
-std::string quote_request(const Analysis& job, const Event& event) {
+Evidence quote_request(const Analysis& job, const Event& event) {
   const std::string line = event.line ? fmt::format(" ({})", job.capture().cite(event.line)) : "";
-  const std::string sender = event.ranks.empty() ? name_sender(job, event) : event.ranks.describe();
-  return fmt::format("{}: {}{}", sender, describe_event(event), line);
+  return event.ranks.empty() ? Evidence::about(name_sender(job, event), describe_event(event) + line)
+                             : Evidence::about(event.ranks, describe_event(event) + line);
 }
 
 std::string name_sender(const Analysis& job, const Event& event) {

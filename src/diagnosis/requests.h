@@ -6,7 +6,7 @@
 namespace wireup {
 
 // "ranks 0-1: GETNB lab.card from rank 2, no reply", with the log's line where there is one.
-std::string quote_request(const Analysis& job, const Event& event);
+Evidence quote_request(const Analysis& job, const Event& event);
 // "rank 0 on node01", or what is known of that.
 std::string name_sender(const Analysis& job, const Event& event);
 // Where a rank runs, by its process or else by its traffic; "" if that is not known.

@@ -49,8 +49,9 @@ void add_waiters_of(const Analysis& job, const WorldView& world, Finding& findin
   RankSet waiting = finding.world == world.id ? world.in_start_up - finding.ranks : world.in_start_up;
   const auto add = [&](const RankSet& ranks, std::optional<Phase> phase) {
     if (ranks.empty()) return;
-    finding.evidence.push_back(fmt::format("{}{}: {}", ranks.describe(), world_suffix(job, world.id),
-                                           describe_waiting(job, world, ranks, phase)));
+    finding.evidence.push_back(Evidence::about(ranks.describe() + world_suffix(job, world.id),
+                                               describe_waiting(job, world, ranks, phase),
+                                               finding.world == world.id ? ranks : RankSet{}));
   };
   for (const Phase phase : all_of<Phase>()) {
     add(waiting & world.in(phase), phase);

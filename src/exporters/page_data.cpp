@@ -114,7 +114,7 @@ void add_findings(const Verdict& verdict, PageData& page) {
       page.findings.push_back({.label = headline_of(finding).label, .summary = headline_of(finding).summary});
     }
     page.findings.back().help = finding.help;
-    for (const EvidenceLine& line : evidence_of(finding))
+    for (const Evidence& line : evidence_of(finding))
       page.findings.back().evidence.push_back({line.subject, line.text});
   }
 }

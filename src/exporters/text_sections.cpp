@@ -78,7 +78,7 @@ std::vector<bool> choose_branches(const StackTree& tree, const Verdict& verdict,
 void write_finding(TextPage& page, const Finding& finding, std::size_t limit) {
   Rows subjects;
   std::vector<std::string> notes;
-  for (EvidenceLine& line : evidence_of(finding)) {
+  for (Evidence& line : evidence_of(finding)) {
     if (line.subject.empty()) {
       notes.push_back(std::move(line.text));
     } else {
@@ -185,14 +185,12 @@ Rows start_up_rows(const Capture& capture, Detail detail) {
                                         format_duration(stretch.longest), stretch.slowest->ranks.describe(1),
                                         stretch.slowest->host)});
   }
-  std::vector<std::string> barriers;
+  std::size_t count = 0;
   for (const Barrier& barrier : find_barriers(capture)) {
-    if (barrier.first_entry <= times.over_at) barriers.push_back(describe_barrier(capture, barrier));
+    if (barrier.first_entry <= times.over_at && ++count <= detail.rows)
+      rows.push_back({.lead = name_barrier(barrier), .text = describe_entries(capture, barrier)});
   }
-  for (const std::string& barrier : at_most(std::move(barriers), detail.rows)) {
-    const auto [name, text] = split_once(barrier, ": ");
-    rows.push_back({.lead = std::string{name}, .text = std::string{text}});
-  }
+  if (count > detail.rows) rows.push_back({.lead = "...", .text = fmt::format("and {} more", count - detail.rows)});
   return rows;
 }
 

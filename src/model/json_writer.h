@@ -43,6 +43,8 @@ class JsonWriter {
   void value(const T& content) {
     if constexpr (std::is_convertible_v<T, std::string_view>) {
       text(content);
+    } else if constexpr (requires { content.as_string(); }) {
+      text(content.as_string());
     } else if constexpr (std::is_same_v<T, bool>) {
       literal(content ? "true" : "false");
     } else if constexpr (std::is_floating_point_v<T>) {

@@ -23,6 +23,30 @@ WIREUP_ENUM(State, unknown, started, starting, stalled, failed)
 WIREUP_ENUM(Confidence, low, medium, high)  // high: the evidence proves it
 WIREUP_ENUM(FindingRole, note, cause)
 
+// Something that was seen, and what it is about. JSON has it as one string.
+struct Evidence {
+  // Not explicit, as most evidence is a plain statement.
+  Evidence(std::string statement = "") : text{std::move(statement)} {}
+  Evidence(const char* statement) : text{statement} {}
+
+  static Evidence about(std::string subject, std::string statement, RankSet ranks = {}) {
+    Evidence evidence{std::move(statement)};
+    evidence.subject = std::move(subject);
+    evidence.ranks = std::move(ranks);
+    return evidence;
+  }
+  static Evidence about(const RankSet& ranks, std::string statement) {
+    return about(ranks.describe(), std::move(statement), ranks);
+  }
+
+  std::string as_string() const { return subject.empty() ? text : subject + ": " + text; }
+  bool operator==(const Evidence&) const = default;
+
+  std::string subject;  // "ranks 0-2", "proxy", "job.log line 3"; empty if it is about nothing in particular
+  RankSet ranks;        // the subject, if that is ranks of the finding's world
+  std::string text;
+};
+
 struct Finding {
   FindingRole role = FindingRole::note;
   std::optional<Cause> cause;
@@ -32,8 +56,7 @@ struct Finding {
   RankSet ranks;                   // The culprits, never those who only wait. Empty when a host is at fault.
   std::vector<std::string> hosts;  // the culprits' hosts
   std::string summary;             // a lower-case headline that stands alone
-  // Facts. A line about some processes starts with them and ": ", as in "ranks 0-2: barrier_in unanswered".
-  std::vector<std::string> evidence;
+  std::vector<Evidence> evidence;
   std::vector<std::string> help;  // actions
   WIREUP_FIELDS(role, cause, phase, confidence, world, ranks, hosts, summary, evidence, help)
 };

@@ -62,19 +62,6 @@ std::string with_confidence(const std::string& summary, std::optional<Confidence
   return confidence ? fmt::format("{} (confidence: {})", summary, name_of(*confidence)) : summary;
 }
 
-// One word, as a host or a program is, or a phrase such as "ranks 0-2 of world 1" or "b.log line 3".
-bool is_subject(std::string_view text) {
-  constexpr std::size_t kMostWords = 8;
-  const auto parts = words(text);
-  if (parts.size() == 1) return true;
-  if (parts.empty() || parts.size() > kMostWords) return false;
-  if (parts.size() <= 3 && matches_any(parts[parts.size() - 2], "line lines a")) return true;
-  const auto is_number_or_link = [](std::string_view word) {
-    return word.find_first_of("0123456789") != std::string_view::npos || matches_any(word, "of world on in all)");
-  };
-  return matches_any(parts.front(), "rank ranks") && std::all_of(parts.begin() + 1, parts.end(), is_number_or_link);
-}
-
 std::string describe_counts(Phase phase, const std::array<std::size_t, kCountOf<Role>>& by_role) {
   std::vector<std::string> parts;
   for (const Role role : {Role::rank, Role::launcher, Role::proxy}) {
@@ -155,17 +142,9 @@ std::string describe_phases(const Capture& capture, const Diagnosis& diagnosis) 
   return join(parts, ", ");
 }
 
-std::vector<EvidenceLine> evidence_of(const Finding& finding) {
-  std::vector<EvidenceLine> lines;
-  for (const std::string& line : finding.evidence) {
-    const auto [subject, text] = split_once(line, ": ");
-    if (!text.empty() && is_subject(subject)) {
-      lines.push_back({.subject = std::string{subject}, .text = std::string{text}});
-    } else {
-      lines.push_back({.text = line});
-    }
-  }
-  std::ranges::stable_partition(lines, [](const EvidenceLine& line) { return !line.subject.empty(); });
+std::vector<Evidence> evidence_of(const Finding& finding) {
+  std::vector<Evidence> lines = finding.evidence;
+  std::ranges::stable_partition(lines, [](const Evidence& line) { return !line.subject.empty(); });
   return lines;
 }
 

@@ -28,13 +28,8 @@ Headline headline_of(const Finding& finding);
 // "launch done, exec done, before-init 1 rank, barrier 127 ranks"; "" if no process's phase is known.
 std::string describe_phases(const Capture& capture, const Diagnosis& diagnosis);
 
-// One of a finding's evidence lines. A fact that is about no process, host or line in particular has no subject.
-struct EvidenceLine {
-  std::string subject;  // "ranks 0-2"
-  std::string text;
-};
-// Those with a subject first.
-std::vector<EvidenceLine> evidence_of(const Finding& finding);
+// That with a subject first.
+std::vector<Evidence> evidence_of(const Finding& finding);
 
 // For each log: "job.log: 212 of 230 lines understood"
 std::vector<std::string> describe_logs(const Capture& capture);

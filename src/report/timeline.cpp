@@ -154,7 +154,12 @@ std::string describe_senders(const Capture& capture, const TimelineRow& row) {
                        : fmt::format("{} on {}", count_of(row.count, "request"), hosts);
 }
 
-std::string describe_barrier(const Capture& capture, const Barrier& barrier) {
+std::string name_barrier(const Barrier& barrier) {
+  return barrier.sequence ? fmt::format("{} {}", barrier.command, std::int64_t{*barrier.sequence} + 1)
+                          : std::string{barrier.command};
+}
+
+std::string describe_entries(const Capture& capture, const Barrier& barrier) {
   std::vector<std::string> parts;
   for (const BarrierShare& share : barrier.shares) {
     const auto say = [&](const RankSet& ranks, std::string_view state) {
@@ -170,8 +175,11 @@ std::string describe_barrier(const Capture& capture, const Barrier& barrier) {
                                 in_world(capture, barrier.last_in->world, barrier.last_in->ranks),
                                 format_duration(*barrier.last_entry - *barrier.first_entry)));
   }
-  const std::string number = barrier.sequence ? fmt::format(" {}", std::int64_t{*barrier.sequence} + 1) : "";
-  return fmt::format("{}{}: {}", barrier.command, number, join(parts, ", "));
+  return join(parts, ", ");
+}
+
+std::string describe_barrier(const Capture& capture, const Barrier& barrier) {
+  return name_barrier(barrier) + ": " + describe_entries(capture, barrier);
 }
 
 }  // namespace wireup

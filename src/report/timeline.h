@@ -37,7 +37,11 @@ FoldedTimeline fold_timeline(const Capture& capture);
 
 // Who did it: "ranks 0-126", with the world's name where the job has several; or the hosts, for events without ranks.
 std::string describe_senders(const Capture& capture, const TimelineRow& row);
-// "barrier_in 2: ranks 0-126 in, rank 127 missing", "fence 1: ranks 0-3 passed, rank 2 came last, 1.2 s after..."
+// "barrier_in 2"
+std::string name_barrier(const Barrier& barrier);
+// "ranks 0-126 in, rank 127 missing", "ranks 0-3 passed, rank 2 came last, 1.2 s after the first"
+std::string describe_entries(const Capture& capture, const Barrier& barrier);
+// Both, on one line.
 std::string describe_barrier(const Capture& capture, const Barrier& barrier);
 
 }  // namespace wireup

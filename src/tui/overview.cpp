@@ -123,17 +123,14 @@ void write_finding(Page& page, const Finding& finding, bool is_in_header) {
     page.text(Line{headline.label + ": ", is_cause ? Style::bad : Style::waiting}.add(headline.summary, Style::strong),
               2, link);
   }
-  for (const EvidenceLine& evidence : evidence_of(finding)) {
+  for (const Evidence& evidence : evidence_of(finding)) {
     const bool is_note = evidence.subject.empty();
     Line line =
         Line{is_note ? "note" : evidence.subject, is_note ? Style::faint : Style::strong}.pad(kSubjectWidth - 1);
-    const auto subject = words(evidence.subject);
-    const auto ranks =
-        subject.size() == 2 && subject[0].starts_with("rank") ? RankSet::parse(subject[1]) : std::nullopt;
-    const Page::OpenView own = [&finding, ranks](const Snapshot& shown) {
-      return ranks_view(shown, finding.world, *ranks);
+    const Page::OpenView own = [&finding, ranks = evidence.ranks](const Snapshot& shown) {
+      return ranks_view(shown, finding.world, ranks);
     };
-    page.text(line.add(" ").add(evidence.text), kSubjectWidth, ranks && finding.world ? own : link);
+    page.text(line.add(" ").add(evidence.text), kSubjectWidth, !evidence.ranks.empty() && finding.world ? own : link);
   }
   for (const std::string& help : finding.help) {
     page.text(Line{"help", Style::good}.pad(kSubjectWidth).add(help), kSubjectWidth, link);

@@ -185,7 +185,9 @@ std::vector<std::string> notes(const Verdict& verdict) {
 std::string wording(const Verdict& verdict) {
   std::string text;
   for (const Finding& finding : verdict.findings) {
-    text += fmt::format("{}\n{}\n{}\n", finding.summary, join(finding.evidence, "\n"), join(finding.help, "\n"));
+    text += finding.summary + "\n";
+    for (const Evidence& evidence : finding.evidence) text += evidence.as_string() + "\n";
+    text += join(finding.help, "\n") + "\n";
   }
   return text;
 }

@@ -123,6 +123,8 @@ class SchemaWriter {
                   : json_.field("$ref", reference<T>());
     } else if constexpr (kIs<T, Table>) {
       describe<decltype(T::rows)>();
+    } else if constexpr (std::is_same_v<T, Evidence>) {
+      describe<std::string>();
     } else if constexpr (std::is_same_v<T, RankSet>) {
       describe<std::vector<Rank>>();
     } else if constexpr (kIs<T, std::vector>) {

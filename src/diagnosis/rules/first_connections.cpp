@@ -152,8 +152,8 @@ void first_connections(const Analysis& job, Candidates& found) {
     if (!finding) finding = without_cause(job, *ranks);
     finding->phase = Phase::connect;
     finding->world = world.id;
-    finding->evidence.push_back(fmt::format("{}: in {}, with no connection to another host", world.present.describe(),
-                                            job.reading_of(*ranks->front()).call_name));
+    finding->evidence.push_back(Evidence::about(world.present, fmt::format("in {}, with no connection to another host",
+                                                                           job.reading_of(*ranks->front()).call_name)));
     found.push_back({.finding = std::move(*finding), .explains = explains, .holds_after_init = true});
   }
 }

@@ -251,7 +251,7 @@ void add_failed_init(const Analysis& job, const Printed& printed, Finding& findi
   if (call == nullptr) return;
   finding.confidence = Confidence::medium;
   if (const auto phase = printed.phase_of_failure()) finding.phase = phase;
-  const std::string words = quote(job.capture(), *call);
+  const Evidence words = quote(job.capture(), *call);
   if (std::ranges::find(finding.evidence, words) == finding.evidence.end()) finding.evidence.push_back(words);
   finding.help = {"MPI_Init failed there: read the lines before this error in the job's output"};
 }
@@ -270,7 +270,7 @@ void add_unknown_errors(const Analysis& job, Finding& finding) {
     if (!reads_like_one || contains(line.text, "srun: ") || line.text.starts_with('[') ||
         !known.insert(line.text).second)
       continue;
-    finding.evidence.push_back(fmt::format("{}: {}", capture.cite(line.line), shortened(line.text, 200)));
+    finding.evidence.push_back(Evidence::about(capture.cite(line.line), shortened(line.text, 200)));
     // Its host has said why, in words that may name a deeper cause.
     if (std::ranges::any_of(finding.hosts, [&](const std::string& host) { return contains(line.text, host); }))
       finding.confidence = Confidence::medium;

@@ -174,7 +174,8 @@ void last_system_call(const Analysis& job, Candidates& found) {
         std::ranges::find_if(kHolds, [&](const Hold& row) { return matches_any(target, row.targets); });
     Finding finding{.confidence = Confidence::medium,
                     .summary = fmt::format("the trace ends in {} on {}", wait.syscall, wait.path),
-                    .evidence = {describe_process(job, process) + " has not returned"}};
+                    .evidence = {describe_process(job, process)}};
+    finding.evidence.front().text += " has not returned";
     if (hold != kHolds.end()) {
       finding.cause = hold->cause;
       finding.phase = hold->phase;

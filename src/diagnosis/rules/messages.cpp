@@ -251,7 +251,7 @@ void threads_pinned_outside(const Analysis& job, const Printed& printed, Candida
     if (const Message* blind = printed.first(Symptom::no_cores_seen))
       finding.evidence.push_back(quote(capture, *blind));
     if (abort != capture.timeline.end())
-      finding.evidence.push_back(capture.cite(abort->line) + ": a rank then sent abort");
+      finding.evidence.push_back(Evidence::about(capture.cite(abort->line), "a rank then sent abort"));
     found.push_back({.finding = std::move(finding), .explains = Explains::deeper_why, .fatal = true});
     return;
   }

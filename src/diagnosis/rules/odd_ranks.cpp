@@ -113,7 +113,7 @@ void hang_after_start_up(const Analysis& job, const WorldView& world, Candidates
                              samples > 1 ? "every sample" : "the one sample");
   for (const RankGroup& group : like_ranks(job, ranks)) {
     if (note.evidence.size() < 6)
-      note.evidence.push_back(ranks_of(group.ranks).describe() + ": " + describe_stack(job, *group.ranks.front()));
+      note.evidence.push_back(Evidence::about(ranks_of(group.ranks), describe_stack(job, *group.ranks.front())));
   }
   found.push_back({.finding = std::move(note), .explains = Explains::nothing});
 }

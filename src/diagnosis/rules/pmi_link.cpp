@@ -134,8 +134,7 @@ void singletons(const Analysis& job, const WorldView& world, Candidates& found) 
       .world = world.id,
       .summary = fmt::format("the {} processes run as {} jobs of one rank each: launcher and MPI library do not match",
                              size, size),
-      .evidence = {fmt::format("{}: left MPI_Init without meeting any other rank", alone.describe()),
-                   std::string{sign}}};
+      .evidence = {Evidence::about(alone, "left MPI_Init without meeting any other rank"), std::string{sign}}};
   const Program& program = job.capture().program_of(example);
   if (program.mpi_family != MpiFamily::unknown) {
     finding.evidence.push_back("the program uses " + mpi_name(program.mpi_family, program.mpi_version));
