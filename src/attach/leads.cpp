@@ -93,6 +93,10 @@ bool starts_part_of_job(const Capture& capture, const Process& process) {
           (process.rank && std::ranges::any_of(capture.program_of(process).command, passes_port)));
 }
 
+bool calls_back_over_network(const LaunchPart& part) {
+  return part.calls_back_to && !is_loopback(part.calls_back_to->host) && part.calls_back_to->host != "localhost";
+}
+
 }  // namespace
 
 Leads find_leads(Merger& merger) {
@@ -117,8 +121,7 @@ Leads find_leads(Merger& merger) {
     if (!starts_part_of_job(capture, process)) continue;
     hosts_with_shell.insert(process.host);
     leads.hosts.insert(leads.hosts.end(), part.target_hosts.begin(), part.target_hosts.end());
-    if (!part.calls_back_to || is_loopback(part.calls_back_to->host) || part.calls_back_to->host == "localhost")
-      continue;
+    if (!calls_back_over_network(part)) continue;
     endpoints.insert(*part.calls_back_to);
     if (!is_numeric_address(part.calls_back_to->host)) names.insert(part.calls_back_to->host);
   }

@@ -159,7 +159,7 @@ Meaning Printed::of_failed_call_back(const Message& message) const {
           "a proxy was started{on}, and its connection back to {peers} is blocked"};
 }
 
-Meaning Printed::of_failed_connection(const Message& message) const {
+Meaning Printed::of_failed_call_to_peer(const Message& message) const {
   Meaning meaning{Cause::wrong_interface, Phase::connect, Confidence::medium, Blames::nobody,
                   "ranks{on} dial their peers at {peers}, which does not lead to them"};
   const bool is_slurms = contains(message.text, "mpi/pmix");
@@ -239,15 +239,17 @@ Symptom Printed::symptom_of(const Message& message) {
   return symptom;
 }
 
-std::optional<Meaning> Printed::meaning_of(const Message& message) const {
-  const Symptom symptom = symptom_of(message);
-  if (symptom == Symptom::connect_failed && message.reason.starts_with("Cannot assign requested address")) {
+Meaning Printed::of_failed_connect(const Message& message) const {
+  if (message.reason.starts_with("Cannot assign requested address")) {
     return Meaning{Cause::ports_exhausted, message.role == Role::proxy ? Phase::proxy_callback : Phase::connect,
                    Confidence::medium, Blames::host, "a process{on} gets no local port to call {peers} from"};
   }
-  if (symptom == Symptom::connect_failed) {
-    return message.role == Role::proxy ? of_failed_call_back(message) : of_failed_connection(message);
-  }
+  return message.role == Role::proxy ? of_failed_call_back(message) : of_failed_call_to_peer(message);
+}
+
+std::optional<Meaning> Printed::meaning_of(const Message& message) const {
+  const Symptom symptom = symptom_of(message);
+  if (symptom == Symptom::connect_failed) return of_failed_connect(message);
   auto meaning = tells_nothing(message, symptom) ? std::nullopt : wireup::meaning_of(symptom);
   if (!meaning) return std::nullopt;
   const bool in_spawn = phase_of_failure() == Phase::spawn;

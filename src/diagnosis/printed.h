@@ -29,8 +29,9 @@ class Printed {
   bool has_failed_fence() const;
   bool tells_nothing(const Message& message, Symptom symptom) const;
   bool is_only_a_hint(const Message& message, Symptom symptom) const;
+  Meaning of_failed_connect(const Message& message) const;
   Meaning of_failed_call_back(const Message& message) const;
-  Meaning of_failed_connection(const Message& message) const;
+  Meaning of_failed_call_to_peer(const Message& message) const;
   std::optional<Confidence> is_on_wrong_interface(std::string_view address) const;
 
   const Analysis& job_;

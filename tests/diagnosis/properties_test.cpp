@@ -175,7 +175,7 @@ TEST(AnyVerdict, StaysBesideASilentHostThatTheJobDoesNotUse) {
 TEST(AnyVerdict, FollowsRenamedHosts) {
   const auto rename = [](Pinned& job, Random& random) {
     std::vector<std::string> names;
-    for (const Host& host : job.capture.hosts) names.push_back(host.name);
+    std::ranges::transform(job.capture.hosts, std::back_inserter(names), &Host::name);
     std::ranges::shuffle(names, random);
     std::map<std::string, std::string> renamed;
     for (std::size_t i = 0; i < names.size(); ++i) renamed[job.capture.hosts[i].name] = names[i];
