@@ -17,6 +17,8 @@ def _is_one_of(value: str | None, words: str | None) -> bool:
 
 def verdict_on(cell: Cell, capture: bytes) -> Any:
     """The JSON object, or an empty one if no report came."""
+    if not capture:  # which `analyze` would take for an empty log
+        return {}
     verdict = json.loads(analyzed(capture, "--format", "json") or "{}").get("verdict", {})
     if cell.command == "probe" and verdict and any(finding["cause"] for finding in verdict["findings"]):
         return {**verdict["findings"][0], "state": "failed"}
