@@ -211,6 +211,9 @@ bool Printed::tells_nothing(const Message& message, Symptom symptom) const {
     case Symptom::gpu_unavailable:  // The program's own calls to CUDA fail in the same words.
       return !matches_any(message.text, "*yaksuri* *gpu_init* *MPIDI_*") && !shows_start_up();
     case Symptom::bus_error: return crashed_past_start_up(job_);
+    // A rank also fails to know its caller when the run-time has lost that caller's keys.
+    case Symptom::wrong_peer:
+      return contains(message.text, "process entry") && first(Symptom::runtime_defect) != nullptr;
     case Symptom::pmi_absent: return refusal != nullptr && refusal < &message;
     // On Ctrl-C, Hydra writes to each proxy, and has no descriptor for one that never called back.
     case Symptom::daemon_lost: return contains(message.text, "write error") && first(Symptom::interrupted) == nullptr;

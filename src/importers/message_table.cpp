@@ -81,6 +81,7 @@ constexpr auto kRows = std::to_array<MessageRow>({
     {daemon_lost, kLauncher, "Error in init phase{...}mpispawn connections)", kFatal},
     {versions_differ, kProxy, "[proxy{...}] match_arg ({_}): unrecognized argument", kFatal},
     {daemon_not_found, kTool, "execvp error on file {_}{pmi_proxy|bstrap_proxy} (", kFatal},
+    {out_of_files, kProxy, "HYDU_{_} ({_}): {_} error (Too many open files)", kFatal},
     {program_not_started, kProxy, "execvp error on file {subject} ({reason})", kFatal},
     {program_not_started, kProxy, "execvp error ({reason})", kFatal},
     {program_not_started, kProxy, "unable to change wdir to {subject} ({reason})", kFatal},

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from lab.gallery import pins
-from lab.gallery.cells import CELLS
+from lab.gallery.cells import cells_of
 
 
 @pytest.mark.parametrize("release", pins.RELEASES)
@@ -18,6 +18,8 @@ def test_no_pinned_verdict_has_changed(release):
     assert pins.listing(scores).splitlines() == listed.read_text().splitlines()
 
 
-def test_every_cell_is_pinned():
-    pinned = {line.split()[0] for line in (pins.PINNED / "debian12.txt").read_text().splitlines()}
-    assert [cell.name for cell in CELLS if cell.name not in pinned and not cell.is_known_miss] == []
+@pytest.mark.parametrize("release", pins.RELEASES)
+def test_every_cell_is_pinned(release):
+    pinned = {line.split()[0] for line in (pins.PINNED / f"{release}.txt").read_text().splitlines()}
+    cells = [cell for cell in cells_of(release) if release == "debian12" or not cell.recipe.in_guest]
+    assert [cell.name for cell in cells if cell.name not in pinned and not cell.is_known_miss] == []

@@ -117,4 +117,6 @@ class Launch:
             "intel": ["-hosts", ",".join(names), "-ppn", str(per_node)],
             "ompi": ["-H", slots],
         }[self.stack.launcher]
-        return [self.stack.mpiexec, *([] if self.allocator else placement), "-n", str(nodes * per_node)]
+        # Open MPI 5 refuses to bind more ranks than a host has cores.
+        binding = ["--bind-to", "none"] if self.stack.launcher == "ompi" and per_node > 2 else []
+        return [self.stack.mpiexec, *([] if self.allocator else placement), *binding, "-n", str(nodes * per_node)]

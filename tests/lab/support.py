@@ -1,11 +1,12 @@
 """Where things are, what is missing, and how to wait."""
 
 import os
+import platform
 import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -15,6 +16,11 @@ PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # Set inside the QEMU guest, whose processor is emulated.
 IN_GUEST = "WIREUP_IN_GUEST" in os.environ
 SLOWNESS = 3 if IN_GUEST else 1
+
+# The releases whose MPIs and Slurm the tests know. Any other system is taken for the first.
+Release = Literal["debian12", "debian13"]
+THIS_RELEASE: Release = (
+    "debian13" if platform.freedesktop_os_release().get("VERSION_CODENAME") == "trixie" else "debian12")
 
 T = TypeVar("T")
 

@@ -151,17 +151,29 @@ std::map<std::string, std::string> short_hosts(const Analysis& job, const WorldV
 // Hydra's proxy leaves with its last rank, and then the ssh that started it ends well. That ssh no longer says where
 // it went, so the launcher's list of hosts must leave no doubt.
 std::vector<std::string> hosts_of_finished_proxies(const Analysis& job) {
-  const auto finished = std::ranges::count_if(job.capture().processes, [](const Process& process) {
-    return process.relation == Relation::remote_shell && process.exit && process.exit->code == 0;
-  });
+  std::size_t shells = 0;
+  std::size_t finished = 0;
+  std::vector<const HostView*> still_visited;
+  for (const Process& process : job.capture().processes) {
+    if (process.relation != Relation::remote_shell) continue;
+    ++shells;
+    if (process.exit && process.exit->code == 0) ++finished;
+    const auto& targets = job.capture().launch_of(process).target_hosts;
+    if (!has_ended(process) && !targets.empty()) still_visited.push_back(job.host(targets.front()));
+  }
+  // Since 4.2, Hydra reaps each ssh at once, and gives up if one has failed: so one that is gone has ended well.
+  if (job.capture().job.launcher == LauncherKind::hydra && shells > 0 && shells == still_visited.size()) finished = 1;
+
   std::vector<std::string> bare;
   for (const Process* launcher : job.launchers()) {
     for (const std::string& name : job.capture().launch_of(*launcher).target_hosts) {
       const HostView* host = job.host(name);
-      if (host != nullptr && host->proxies.empty() && host->ranks.empty()) bare.emplace_back(host->name);
+      if (host != nullptr && host->proxies.empty() && host->ranks.empty() &&
+          std::ranges::count(still_visited, host) == 0)
+        bare.emplace_back(host->name);
     }
   }
-  return std::cmp_equal(bare.size(), finished) ? bare : std::vector<std::string>{};
+  return bare.size() == finished ? bare : std::vector<std::string>{};
 }
 
 // Hosts that the launcher used, where no rank is left to say how many there should be.

@@ -23,7 +23,7 @@ struct Published {
   Events loopback_gets;
   std::set<std::string_view> hosts;                                           // of all its traffic
   std::map<std::string_view, std::set<std::string_view>> hosts_by_transport;  // by the key of Open MPI's BTL
-  Events failed_gets;
+  Events fruitless_gets;                                                      // refused, or left unanswered
   bool barrier_is_open = false;
 };
 
@@ -37,7 +37,8 @@ std::map<std::optional<WorldId>, Published> read_values(const Capture& capture) 
     if (!event.protocol) continue;
     Published& world = worlds[event.world];
     world.barrier_is_open |= event.operation == Operation::barrier && !event.answered;
-    if (event.operation == Operation::get && has_failed(event)) world.failed_gets.push_back(&event);
+    if (event.operation == Operation::get && (has_failed(event) || !event.answered))
+      world.fruitless_gets.push_back(&event);
     if (!event.value) continue;
     if (!event.host.empty()) world.hosts.insert(event.host);
     const bool is_put = event.operation == Operation::put;
@@ -153,7 +154,7 @@ void check_cards(const Analysis& job, const Published& values, Candidates& found
 
 // Ranks ask for the addresses of a transport that their peer's host has not opened.
 void check_published_transports(const Analysis& job, const Published& values, Candidates& found) {
-  for (const Event* get : values.failed_gets) {
+  for (const Event* get : values.fruitless_gets) {
     const auto offering = values.hosts_by_transport.find(get->key);
     if (offering == values.hosts_by_transport.end() || !get->world || !get->target_rank) continue;
     const std::string_view peer = host_of_rank(job, job.worlds()[get->world->index], *get->target_rank);

@@ -1,11 +1,14 @@
 """Ways to break a host, and groups of launches, that several recipes share."""
 
 from .. import Lab
+from .recipe import Differences
 
 HYDRA = "mpich3 mpich4 mpich5 mvapich"
 BY_SSH = f"{HYDRA} impi ompi4 ompi5"
 IN_BATCH = "mpich4+pmi2+sbatch ompi4+pmix+sbatch mpich4+sbatch ompi4+sbatch"
 EVERYWHERE = f"{BY_SSH} {IN_BATCH}"
+# Hydra 4.0 waits for ever for a proxy that has failed. Hydra 4.2 ends the job.
+HYDRA_GIVES_UP = Differences(ends="mpich4")
 
 NODES = "node1 node2"
 ALL_HOSTS = "login node1 node2"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .. import Lab, Launch, Unavailable
 from . import staging
-from .cells import RECIPES
+from .cells import RECIPES, select
 from .recipe import Recipe
 
 EXAMPLES = """examples:
@@ -51,7 +51,7 @@ def play(lab: Lab, recipe: Recipe, launch: str, words: list[str]) -> int:
 def main() -> int:
     arguments = parse_arguments()
     variants = [recipe for recipe in RECIPES if recipe.name == arguments.recipe]
-    recipe = next((r for r in variants if any(cell.launch == arguments.launch for cell in r.cells())), variants[0])
+    recipe = next((cell.recipe for cell in select([arguments.recipe], [arguments.launch])), variants[0])
     with Lab(recipe.nodes, ttl=600) as lab:
         status = play(lab, recipe, arguments.launch, arguments.words)
         for option, name in zip(arguments.words, arguments.words[1:]):

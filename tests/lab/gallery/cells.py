@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from ..support import THIS_RELEASE, Release
 from .adapters import ADAPTERS
 from .faults import FAULTS
 from .guest import GUEST
@@ -14,7 +15,10 @@ from .user_jobs import USER_JOBS
 from .waits import WAITS
 
 RECIPES = [*FAULTS, *TRAFFIC, *ADAPTERS, *HEALTHY, *WAITS, *SUPPORT_DESK, *USER_JOBS, *GUEST]
-CELLS = [cell for recipe in RECIPES for cell in recipe.cells()]
+
+
+def cells_of(release: Release) -> list[Cell]:
+    return [cell for recipe in RECIPES for cell in recipe.cells(release)]
 
 
 def select(recipes: Sequence[str], launches: Sequence[str], command: str | None = None,
@@ -26,4 +30,4 @@ def select(recipes: Sequence[str], launches: Sequence[str], command: str | None 
         by_bed = bed in ("any", "guest" if cell.recipe.in_guest else "lab")
         return by_recipe and by_launch and by_bed and command in (None, cell.command)
 
-    return list(filter(is_picked, CELLS))
+    return list(filter(is_picked, cells_of(THIS_RELEASE)))

@@ -1,9 +1,9 @@
 """The faults. An answer follows from how the fault works, never from what the product happens to say."""
 
-from .breakage import (ALL_HOSTS, BY_SSH, DEAD_SCRATCH, DECOY_BRIDGE, EVERYWHERE, HYDRA, IN_BATCH,
+from .breakage import (ALL_HOSTS, BY_SSH, DEAD_SCRATCH, DECOY_BRIDGE, EVERYWHERE, HYDRA, HYDRA_GIVES_UP, IN_BATCH,
                        LAUNCHER_UNKNOWN_TO_MUTE_DNS, MUTE_DNS, NODES, ON_A_TERMINAL, OWN_NAME_IS_LOOPBACK, drop_from,
                        hold_rank_3_in_a_debugger, stop_launcher, stop_parent_of_rank_3)
-from .recipe import Answer, Recipe
+from .recipe import Answer, Differences, Recipe
 
 
 def rank_3(cause: str, phase: str = "before-init") -> Answer:
@@ -20,7 +20,7 @@ ABSENT_RANKS = [
     Recipe("A2", "a rank waits on a FIFO", rank_3("rank-not-in-init"), EVERYWHERE, program="allreduce fifo 3"),
     Recipe("A3", "a rank is stopped", rank_3("process-stopped"), EVERYWHERE, program="allreduce stop 3"),
     Recipe("A4", "a rank exits with status 0", rank_3("rank-exited-early"), program="allreduce exit 3",
-           attach=f"{HYDRA} impi ompi4 {IN_BATCH}", run="ompi5"),
+           attach=f"{HYDRA} impi ompi4 {IN_BATCH}", run="ompi5", on_debian13=Differences(ends="ompi4 ompi4+sbatch")),
 ]
 
 LAUNCH = [
@@ -30,9 +30,10 @@ LAUNCH = [
     Recipe("B1", "the call-back port is dropped", Answer("proxy-callback", "firewall", "", NODES),
            IN_BATCH, setup={"node1": drop_from("10.77.0.2")}),
     Recipe("B2", "ssh wants a password", node2("launch", "ssh-auth"), "mpich4 impi ompi4 ompi5", around=ON_A_TERMINAL,
-           setup={"node2": "echo PubkeyAuthentication no >>/etc/ssh/sshd_config; kill -HUP $(</run/sshd.pid)"}),
+           setup={"node2": "echo PubkeyAuthentication no >>/etc/ssh/sshd_config; kill -HUP $(</run/sshd.pid)"},
+           on_debian13=HYDRA_GIVES_UP),
     Recipe("B3", "host keys are unknown", Answer("launch", "ssh-auth", "", NODES), "mpich4 impi ompi4 ompi5",
-           around=ON_A_TERMINAL, setup={"login": ": >/etc/ssh/ssh_known_hosts"}),
+           around=ON_A_TERMINAL, setup={"login": ": >/etc/ssh/ssh_known_hosts"}, on_debian13=HYDRA_GIVES_UP),
     Recipe("B4", "a node asks a mute DNS server for the launcher", node2("proxy-callback", "name-resolution"),
            "mpich4 mpich5 mvapich impi", tools=("mute_dns",), setup={"node2": LAUNCHER_UNKNOWN_TO_MUTE_DNS}),
     Recipe("B5", "every host asks a mute DNS server first", Answer(None, "name-resolution"),
@@ -52,7 +53,8 @@ NETWORK = [
            attach=f"{BY_SSH} mpich4+pmi2", run="ompi4+pmix", known_misses="ompi5",
            setup={"node1": drop_from("10.77.0.2"), "node2": drop_from("10.77.0.1")}),
     Recipe("C2", "a bridge has the same address on each node", Answer("connect", "wrong-interface"),
-           attach="impi ompi4 ompi5", run="mpich4", setup={NODES: DECOY_BRIDGE}, known_misses="ompi5"),
+           attach="impi ompi4 ompi5", run="mpich4", setup={NODES: DECOY_BRIDGE}, known_misses="ompi5",
+           on_debian13=Differences(left_out="mpich4")),
     Recipe("C3", "a second subnet leads nowhere", Answer("connect", "wrong-interface"),
            attach="impi ompi4", run="mpich4 mpich5 mvapich ompi5",
            setup={NODES: """ip link add docker0 up type veth peer name v1; ip link set v1 up
@@ -70,7 +72,8 @@ IDENTITY = [
     Recipe("D1", "each node's name maps to 127.0.1.1", Answer("connect", "loopback-address"), run="mpich3",
            setup={NODES: OWN_NAME_IS_LOOPBACK}),
     Recipe("D2", "the launcher's name maps to 127.0.1.1 on a node", node2("proxy-callback", "loopback-address"),
-           attach="mpich4", run="mpich5 impi", setup={"node2": "sed -i 's/.* login$/127.0.1.1 login/' /etc/hosts"}),
+           attach="mpich4", run="mpich5 impi", setup={"node2": "sed -i 's/.* login$/127.0.1.1 login/' /etc/hosts"},
+           on_debian13=HYDRA_GIVES_UP),
     Recipe("D3", "two hosts are taken for one", Answer("shared-memory", "bad-process-map", hosts=NODES),
            attach="mpich5", run="mpich4 mvapich", known_misses="mpich4 mvapich",
            line="""$MPIEXEC -pmi-port -hosts node1 -n 1 $PROGRAM :
@@ -86,7 +89,7 @@ SOFTWARE = [
            run="ompi4 mpich4+pmix", built_with=("mpich4",)),
     Recipe("E1", "MPICH 5 under PMIx", Answer("pmi-init", "pmi-mismatch"), run="mpich5+pmix"),
     Recipe("E2", "an Open MPI 5 program under mpirun 4", Answer(None, "version-mismatch"), "ompi4",
-           built_with=("ompi5",)),
+           built_with=("ompi5",), on_debian13=Differences(left_out="ompi4")),
     *(Recipe("E3", "one node has another MPI library", Answer(None, "version-mismatch"),
              attach=launch, known_misses=launch, built_with=(launch, other),
              each_rank=f'[ $RANK -lt 2 ] || set -- ./allreduce.{other}')
@@ -97,7 +100,7 @@ RESOURCES = [
     Recipe("F1", "/dev/shm is full", node2("shared-memory", "shm-unusable"), attach="mvapich", run="mpich4 mpich5 impi",
            setup={"node2": "mount -o remount,size=1m /dev/shm; fallocate -l 1m /dev/shm/fill"}),
     Recipe("F2", "/dev/shm holds 64 KiB", node2("shared-memory", "shm-unusable"), run="mpich4 mpich5 impi",
-           setup={"node2": "mount -o remount,size=64k /dev/shm"}),
+           setup={"node2": "mount -o remount,size=64k /dev/shm"}, on_debian13=Differences(left_out="mpich4")),
     Recipe("F3", "/dev/shm is read-only", node2("shared-memory", "shm-unusable"), attach="mpich5 mvapich", run="mpich4",
            setup={"node2": "mount -o remount,ro /dev/shm"}),
     Recipe("F5", "ranks may open 16 files", Answer(None, "fd-limit"), run="mpich4 mpich5 mvapich ompi4 ompi5",
@@ -122,7 +125,8 @@ PMIX_AND_SPAWN = [
 SURROUNDINGS = [
     Recipe("H1", "an X11 port has a listener that never answers",
            Answer("hardware-discovery", "x11-probe-hang", hosts="node2"), "mpich4 ompi4 mpich4+pmi2",
-           tools=("mute_listener",), setup={"node2": "setsid -f $SHARED/mute_listener 6006 &>/dev/null"}),
+           tools=("mute_listener",), setup={"node2": "setsid -f $SHARED/mute_listener 6006 &>/dev/null"},
+           on_debian13=Differences(left_out="ompi4")),
     Recipe("H2", "a rank is stuck in the dynamic loader", rank_3("rank-not-in-init blocked-io", phase="exec"),
            "mpich4 ompi4 mpich4+pmi2", setup={"node2": "mkfifo -m 666 /tmp/libplugin.so"},
            each_rank="[ $RANK != 3 ] || export LD_PRELOAD=/tmp/libplugin.so"),
@@ -148,19 +152,19 @@ SURROUNDINGS = [
     Recipe("H12", "a node's /tmp is read-only", Answer("launch", "tmpdir-unusable", hosts="node2"), run="ompi4 ompi5",
            setup={"node2": "mount -o remount,bind,ro /tmp"}),
     Recipe("H13", "the launcher cannot resolve a node", Answer("launch", "name-resolution"),
-           attach="mpich4", run="ompi4", setup={"login": "sed -i /node2/d /etc/hosts"}),
-    Recipe("H14", "the launcher is stopped", Answer("barrier", "process-stopped", "", "login"), "mpich4 impi ompi4",
-           program="allreduce late all", meanwhile=stop_launcher),
+           attach="mpich4", run="ompi4", setup={"login": "sed -i /node2/d /etc/hosts"}, on_debian13=HYDRA_GIVES_UP),
+    Recipe("H14", "the launcher is stopped", Answer("key-exchange barrier", "process-stopped", "", "login"),
+           "mpich4 impi ompi4", program="allreduce late all", meanwhile=stop_launcher),
     Recipe("H15", "a node is off the network", node2("launch", "node-unresponsive"), "mpich4 ompi4",
            setup={"node2": """nft 'add table ip lab
                   add chain ip lab in { type filter hook input priority 0; policy drop; }'"""}),
     Recipe("H16", "the call-back port is rejected", Answer("proxy-callback", "firewall", "", "login node2"),
-           attach="mpich4", run="mpich5 ompi4",
+           attach="mpich4", run="mpich5 ompi4", on_debian13=Differences(ends="mpich4", known_misses="ompi4"),
            setup={"login": drop_from("10.77.0.2", "reject with icmp type host-prohibited")}),
     Recipe("H17", "a rank crashes before MPI_Init", rank_3("rank-exited-early"), attach="mpich4+pmi2",
            run="mpich5 ompi4", program="allreduce crash 3"),
     Recipe("H18", "all ranks of a node exit at once", Answer("before-init", "rank-exited-early", "2 3", "node2"),
-           "mpich4 mpich4+pmi2 ompi4+pmix", program="allreduce exit 2 exit 3"),
+           "mpich4 mpich5 mpich4+pmi2 ompi4+pmix", program="allreduce exit 2 exit 3"),
 ]
 
 TWO_AT_ONCE = [

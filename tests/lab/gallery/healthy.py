@@ -3,7 +3,7 @@
 from typing import Any
 
 from .breakage import BY_SSH, DECOY_BRIDGE, EVERYWHERE, LAUNCHER_UNKNOWN_TO_MUTE_DNS, NODES, OWN_NAME_IS_LOOPBACK
-from .recipe import Recipe, healthy
+from .recipe import Differences, Recipe, healthy
 
 
 def started(name: str, title: str, attach: str, program: str = "after_init sleep", **details: Any) -> Recipe:
@@ -31,7 +31,8 @@ HEALTHY = [
     started("L2", "no memory may be locked, and there is no HCA", "mpich4 impi ompi4", each_rank="ulimit -l 0"),
     started("L3", "a bridge with one address on each node is unused", "mpich5 mvapich", "after_init deadlock",
             setup={NODES: DECOY_BRIDGE}),
-    started("L4", "two nodes have one name", "mpich4 impi ompi4", setup={NODES: "hostname localhost"}),
+    started("L4", "two nodes have one name", "mpich4 impi ompi4", setup={NODES: "hostname localhost"},
+            on_debian13=Differences(left_out="ompi4")),
     started("L5", "a small /dev/shm is enough", "mvapich ompi4 ompi5",
             setup={"node2": "mount -o remount,size=64k /dev/shm"}),
     started("L6", "a mute DNS server is never asked", "ompi5", tools=("mute_dns",),

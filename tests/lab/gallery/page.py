@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from .. import ROOT
+from ..support import Release
 from . import pins
 from .scoring import Score, totals
 
@@ -44,7 +45,7 @@ def _causes(scores: Sequence[Score]) -> Rows:
     return rows
 
 
-def _totals(by_release: dict[str, list[Score]]) -> str:
+def _totals(by_release: dict[Release, list[Score]]) -> str:
     columns = [{title: count for title, count in totals(scores)} for scores in by_release.values()]
     return markdown(["Measure", *by_release],
                     [[title, *(column.get(title, "") for column in columns)] for title in columns[0]])

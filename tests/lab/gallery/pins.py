@@ -11,15 +11,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .. import ROOT
-from .cells import CELLS
+from ..support import Release
+from .cells import cells_of
 from .recipe import Cell
 from .scoring import Score, analyzed, verdict_on
 
 PINNED = ROOT / "tests/diagnosis/pinned"
-RELEASES = ("debian12", "debian13")
+RELEASES: tuple[Release, ...] = ("debian12", "debian13")
 
 
-def _members(release: str) -> dict[str, bytes]:
+def _members(release: Release) -> dict[str, bytes]:
     if not (PINNED / f"{release}.tar.xz").exists():
         return {}
     with tarfile.open(PINNED / f"{release}.tar.xz") as archive:
@@ -37,7 +38,7 @@ def _redacted(capture: Path) -> tuple[bytes, bytes]:
             json.dumps({name: originals.get(name, name) for name in sorted(hosts)}).encode())
 
 
-def scores(release: str) -> list[Score]:
+def scores(release: Release) -> list[Score]:
     members = _members(release)
 
     def score(cell: Cell) -> Score:
@@ -45,19 +46,19 @@ def scores(release: str) -> list[Score]:
         names = json.loads(members[f"{cell.name}.hosts"])
         return Score(cell, {**verdict, "hosts": [names.get(host, host) for host in verdict["hosts"]]})
 
-    return [score(cell) for cell in CELLS if f"{cell.name}.json" in members]
+    return [score(cell) for cell in cells_of(release) if f"{cell.name}.json" in members]
 
 
 def listing(pinned: Sequence[Score]) -> str:
     return "".join(f"{score.cell.name:26} {score.reported}: {score.result}\n" for score in pinned)
 
 
-def pin(release: str, cells: Sequence[Cell], folder: Path) -> None:
+def pin(release: Release, cells: Sequence[Cell], folder: Path) -> None:
     """Replaces these cells' captures, and keeps the others."""
     members = _members(release)
     for cell in cells:
         members[f"{cell.name}.json"], members[f"{cell.name}.hosts"] = _redacted(folder / f"{cell.name}.json")
-    names = {cell.name for cell in CELLS}
+    names = {cell.name for cell in cells_of(release)}
     with tarfile.open(PINNED / f"{release}.tar.xz", "w:xz") as archive:
         for name, content in sorted(members.items()):
             if Path(name).stem in names:

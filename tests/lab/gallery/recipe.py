@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from .. import Lab
+from ..support import Release
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,15 @@ class Answer:
 
 def healthy(state: str, says: tuple[str, ...] = ()) -> Answer:
     return Answer(phase=None, cause=None, state=state, says=says)
+
+
+@dataclass(frozen=True)
+class Differences:
+    """The launches under which a recipe's job behaves otherwise, with another release's MPIs and Slurm."""
+
+    ends: str = ""  # The job no longer stays, so `run` is used.
+    left_out: str = ""  # What the recipe stages does not come about.
+    known_misses: str = ""
 
 
 @dataclass(frozen=True)
@@ -65,16 +75,21 @@ class Recipe:
     on_fixture: bool = False  # Part of the evidence is made up, because the lab lacks the hardware.
     in_guest: bool = False  # It changes the kernel, and so runs in a guest of its own.
     known_misses: str = ""  # the launches under which the product is known to get it wrong
+    on_debian13: Differences = Differences()
 
     @property
     def is_fault(self) -> bool:
         return self.answer.cause is not None
 
-    def cells(self) -> Iterator["Cell"]:
-        yield from (Cell(self, launch, "attach") for launch in self.attach.split())
-        yield from (Cell(self, launch, "run") for launch in self.run.split())
-        if self.probe:
-            yield Cell(self, "hosts", "probe")
+    def cells(self, release: Release) -> Iterator["Cell"]:
+        differences = self.on_debian13 if release == "debian13" else Differences()
+        commands = {**dict.fromkeys(self.attach.split(), "attach"),
+                    **dict.fromkeys([*self.run.split(), *differences.ends.split()], "run"),
+                    **({"hosts": "probe"} if self.probe else {})}
+        known_misses = [*self.known_misses.split(), *differences.known_misses.split()]
+        for launch, command in commands.items():
+            if launch not in differences.left_out.split():
+                yield Cell(self, launch, command, launch in known_misses)
 
 
 @dataclass(frozen=True)
@@ -84,11 +99,8 @@ class Cell:
     recipe: Recipe
     launch: str
     command: str  # of wireup-trace
+    is_known_miss: bool
 
     @property
     def name(self) -> str:
         return f"{self.recipe.name}-{self.launch}"
-
-    @property
-    def is_known_miss(self) -> bool:
-        return self.launch in self.recipe.known_misses.split()

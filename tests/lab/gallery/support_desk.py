@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import Lab
-from .breakage import DEAD_SCRATCH, MUTE_DNS
-from .recipe import Answer, Recipe, healthy
+from .breakage import DEAD_SCRATCH, HYDRA_GIVES_UP, MUTE_DNS
+from .recipe import Answer, Differences, Recipe, healthy
 
 NODES = "node1 node2 node3"
 STRIPPED = ("-O2", "-s")
@@ -110,7 +110,7 @@ LAUNCH = [
         "mvapich", per_node=3, setup={"node3": "kill -STOP $(</run/sshd.pid)"}),
     job("X3", "a reinstalled node has a new host key", host("launch", "ssh-auth", "node2"), "mpich4", per_node=4,
         setup={"node2": """rm /etc/ssh/lab_host_key*; ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/lab_host_key
-                           kill -HUP $(</run/sshd.pid); sleep 0.5"""}),
+                           kill -HUP $(</run/sshd.pid); sleep 0.5"""}, on_debian13=HYDRA_GIVES_UP),
     job("X4", "a login script waits for a package manager's lock",
         host("launch", "login-script-blocked", "node3", "env.lock"), "impi",
         # Only logins for the MPI set up its environment, so the user can still get in and look.
@@ -129,7 +129,7 @@ LAUNCH = [
         files={"task-prolog": "#!/bin/sh\ncurl -s http://localhost:9400/begin >/dev/null\nexit 0\n"},
         setup={NODES: "cp $SHARED/task-prolog /etc/slurm/", "node3": as_user("./serve 9400")}),
     job("X7", "mpiexec's own srun waits behind a monitor step", Answer("allocation", "step-blocked", "", ""),
-        "mpich5+sbatch", per_node=3, awaits="monitoring", delay=6,
+        "mpich5+sbatch", per_node=3, awaits="monitoring", delay=6, on_debian13=Differences(left_out="mpich5+sbatch"),
         batch="""srun --ntasks=3 --ntasks-per-node=1 sh -c 'touch watched; exec vmstat 280' >vmstat.log &
                  until [ -e watched ]; do sleep 0.1; done; echo monitoring
                  $MPIEXEC -n 9 $PROGRAM"""),
@@ -141,7 +141,7 @@ LAUNCH = [
 NETWORK = [
     job("X9", "a node has the launcher's former address in /etc/hosts",
         host("proxy-callback", "name-resolution", "node3", "10.77.0.200"), "mpich4", per_node=3,
-        setup={"node3": "sed -i 's/.* login$/10.77.0.200 login/' /etc/hosts"}),
+        setup={"node3": "sed -i 's/.* login$/10.77.0.200 login/' /etc/hosts"}, on_debian13=HYDRA_GIVES_UP),
     job("X10", "a node has kept another's address after a failover",
         Answer("connect", "duplicate-address", "", "node3", among_others=True, says=("10.77.0.2",)), "impi",
         setup={"node3": "echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore; ip address add 10.77.0.2/32 dev lo"}),
@@ -202,7 +202,7 @@ HOSTS_AND_SOFTWARE = [
 
 HELD_RANKS = [
     job("X24", "two threads of a stripped rank take two mutexes in opposite order", late("7", "node3"), "ompi5",
-        program="ocean threads 7", flags=STRIPPED, per_node=3, options="--bind-to none"),
+        program="ocean threads 7", flags=STRIPPED, per_node=3),
     job("X25", "a Python helper waits for a child whose pipe is full",
         late("3", "node2", "pipe", phase="exec before-init"), "impi+sbatch", per_node=3,
         each_rank="[ $RANK != 3 ] || ./make-inputs"),

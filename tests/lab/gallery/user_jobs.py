@@ -3,12 +3,11 @@
 from typing import Any
 
 from . import support_desk
-from .breakage import DEAD_SCRATCH, ON_A_TERMINAL
-from .recipe import Answer, Recipe, healthy
+from .breakage import DEAD_SCRATCH, HYDRA_GIVES_UP, ON_A_TERMINAL
+from .recipe import Answer, Differences, Recipe, healthy
 from .support_desk import DEAD_GATEWAY, IDLE_INPUT, LARGE_INPUT, NODES, STRIPPED, as_user, host, late, nft
 
 OPENMP = ("-O2", "-fopenmp")
-UNBOUND = "--bind-to none"
 IN_WRAPPER = "exec before-init"
 
 HELPERS = {
@@ -106,7 +105,8 @@ LAUNCH = [
 NETWORK = [
     job("Q7", "the launcher goes by a name that the nodes do not know",
         host("proxy-callback", "name-resolution", NODES, "login1.campus"), "mpich4", per_node=3,
-        setup={"login": "hostname login1.campus; echo 10.77.0.254 login1.campus >>/etc/hosts"}),
+        setup={"login": "hostname login1.campus; echo 10.77.0.254 login1.campus >>/etc/hosts"},
+        on_debian13=HYDRA_GIVES_UP),
     # The switch drops ARP too, so from the hosts a filter and a missing path look alike.
     job("Q8", "the switch isolates two nodes' ports from each other",
         host("connect", "firewall bad-route", "node2 node3"), "ompi4",
@@ -128,7 +128,7 @@ NETWORK = [
     # Two ranks of a node fit into the open range, and the third listens beyond it.
     job("Q12", "the open range of ports is too small for the nodes' third ranks",
         host("connect", "firewall", NODES, "46002"), "ompi5", per_node=3,
-        options=f"{UNBOUND} --mca btl_tcp_port_min_v4 46000 --mca btl_tcp_port_range_v4 64",
+        options="--mca btl_tcp_port_min_v4 46000 --mca btl_tcp_port_range_v4 64",
         setup={NODES: nft("input", "iifname eth0 tcp flags syn / syn,ack tcp dport != { 22, 46000-46001 } drop")}),
 ]
 
@@ -144,7 +144,8 @@ HOSTS_AND_SOFTWARE = [
         setup={"node2": "chmod 755 /dev/shm"}),
     job("Q16", "a hung VNC desktop has left its X11 socket on a node",
         Answer("hardware-discovery", "x11-probe-hang", None, "node3"), "ompi4+sbatch",
-        setup={"node3": "mkdir -m 1777 /tmp/.X11-unix; " + as_user("./serve /tmp/.X11-unix/X2")}),
+        setup={"node3": "mkdir -m 1777 /tmp/.X11-unix; " + as_user("./serve /tmp/.X11-unix/X2")},
+        on_debian13=Differences(left_out="ompi4+sbatch")),
     job("Q17", "the working directory is on a file system that one node has lost",
         Answer("launch exec", "blocked-io", None, "node2", says=("/tmp/scratch",)), "mpich4", per_node=3,
         options="-wdir /tmp/scratch/case",
@@ -178,7 +179,7 @@ HELD_RANKS = [
     job("Q24", "a stripped rank waits for a child that was forked with a mutex held", late("5", "node2"),
         "impi+sbatch", program="flow convert 5", flags=STRIPPED, per_node=3),
     job("Q25", "a rank waits for its thread, which waits for a mute database", late("6", "node3", "5432"), "ompi5",
-        program="flow materials 6", flags=STRIPPED, per_node=3, options=UNBOUND,
+        program="flow materials 6", flags=STRIPPED, per_node=3,
         setup={"login": as_user("./serve 5432")}),
     job("Q26", "one OpenMP thread of a Fortran rank is stuck on a dead file system",
         Answer("before-init", "blocked-io", "3", "node2", says=("/tmp/scratch",)), "ompi4+pmix",
@@ -210,7 +211,7 @@ HEALTHY = [
     starting("U2", "a Fortran rank filters traces as it reads them", "mpich4+pmi2", program="seismic.f90 traces 3",
              flags=OPENMP, setup={"login": "truncate -s 20G $SHARED/forcing.bin"}),
     starting("U3", "a stripped rank waits for its thread, which reads the mesh", "ompi5", program="flow mesh 4",
-             flags=STRIPPED, per_node=3, options=UNBOUND, setup=LARGE_INPUT),
+             flags=STRIPPED, per_node=3, setup=LARGE_INPUT),
     starting("U4", "a wrapper waits for a pipeline that packs the last run's output", "mvapich", per_node=3,
              each_rank="[ $RANK != 6 ] || ./read-slowly forcing.bin copy | gzip | cat >/tmp/last.gz",
              setup=LARGE_INPUT),

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from .. import Lab
-from .breakage import DEAD_SCRATCH
+from .breakage import DEAD_SCRATCH, HYDRA_GIVES_UP
 from .recipe import Answer, Recipe, healthy
 
 LICENCE_SERVER = {"login": "setsid -f $SHARED/licence-server &>/dev/null; sleep 0.5"}
@@ -50,7 +50,8 @@ WAITS = [replace(recipe, files=HELPERS, nodes=3, per_node=3) for recipe in [
            "mpich4", program="solver banner", around='"$@" | tee run.log | sleep infinity'),
     Recipe("W4", "a node has no free port", Answer("proxy-callback", "ports-exhausted", "", "node2"), "mpich4",
            program="solver", setup={"node2": """echo 40000 40199 >/proc/sys/net/ipv4/ip_local_port_range
-                                                setsid -f $SHARED/take-all-ports &>/dev/null; sleep 0.5"""}),
+                                                setsid -f $SHARED/take-all-ports &>/dev/null; sleep 0.5"""},
+           on_debian13=HYDRA_GIVES_UP),
     Recipe("W5", "Slurm's Prolog hangs on a node", Answer("launch", "prolog-blocked", "", "node3"), "ompi4+pmix",
            program="solver", prepare=check_scratch_in_prolog, setup={"node3": DEAD_SCRATCH}, delay=8),
     Recipe("W6", "rank 0 reads a large mesh before MPI_Init", healthy("starting"), "mpich4+pmi2 ompi4",
