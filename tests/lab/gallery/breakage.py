@@ -25,7 +25,7 @@ DECOY_BRIDGE = """ip link add docker0 up type bridge; ip link add v0 up master d
 DEAD_SCRATCH = """mkdir /tmp/scratch; exec 9<>/dev/fuse
     mount -it fuse -o fd=9,rootmode=40000,user_id=0,group_id=0,allow_other scratch /tmp/scratch
     setsid -f sleep infinity &>/dev/null"""
-ON_A_TERMINAL = 'sleep infinity | script -qc "$*" /dev/null'
+ON_A_TERMINAL = 'mkfifo /tmp/keyboard.$$; script -qc "$*" /dev/null <>/tmp/keyboard.$$'
 
 
 def drop_from(address: str, verdict: str = "drop") -> str:

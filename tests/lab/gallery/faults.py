@@ -54,7 +54,7 @@ NETWORK = [
            setup={"node1": drop_from("10.77.0.2"), "node2": drop_from("10.77.0.1")}),
     Recipe("C2", "a bridge has the same address on each node", Answer("connect", "wrong-interface"),
            attach="impi ompi4 ompi5", run="mpich4", setup={NODES: DECOY_BRIDGE}, known_misses="ompi5",
-           on_debian13=Differences(left_out="mpich4")),
+           on_debian13=Differences(ends="ompi4 ompi5", left_out="mpich4")),
     Recipe("C3", "a second subnet leads nowhere", Answer("connect", "wrong-interface"),
            attach="impi ompi4", run="mpich4 mpich5 mvapich ompi5",
            setup={NODES: """ip link add docker0 up type veth peer name v1; ip link set v1 up
