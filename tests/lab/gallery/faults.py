@@ -33,7 +33,8 @@ LAUNCH = [
            setup={"node2": "echo PubkeyAuthentication no >>/etc/ssh/sshd_config; kill -HUP $(</run/sshd.pid)"},
            on_debian13=HYDRA_GIVES_UP),
     Recipe("B3", "host keys are unknown", Answer("launch", "ssh-auth", "", NODES), "mpich4 impi ompi4 ompi5",
-           around=ON_A_TERMINAL, setup={"login": ": >/etc/ssh/ssh_known_hosts"}, on_debian13=HYDRA_GIVES_UP),
+           around=ON_A_TERMINAL, setup={"login": ": >/etc/ssh/ssh_known_hosts"},
+           on_debian13=Differences(ends="mpich4", known_misses="mpich4")),
     Recipe("B4", "a node asks a mute DNS server for the launcher", node2("proxy-callback", "name-resolution"),
            "mpich4 mpich5 mvapich impi", tools=("mute_dns",), setup={"node2": LAUNCHER_UNKNOWN_TO_MUTE_DNS}),
     Recipe("B5", "every host asks a mute DNS server first", Answer(None, "name-resolution"),
@@ -54,7 +55,7 @@ NETWORK = [
            setup={"node1": drop_from("10.77.0.2"), "node2": drop_from("10.77.0.1")}),
     Recipe("C2", "a bridge has the same address on each node", Answer("connect", "wrong-interface"),
            attach="impi ompi4 ompi5", run="mpich4", setup={NODES: DECOY_BRIDGE}, known_misses="ompi5",
-           on_debian13=Differences(ends="ompi4 ompi5", left_out="mpich4")),
+           on_debian13=Differences(left_out="mpich4", known_misses="ompi4")),
     Recipe("C3", "a second subnet leads nowhere", Answer("connect", "wrong-interface"),
            attach="impi ompi4", run="mpich4 mpich5 mvapich ompi5",
            setup={NODES: """ip link add docker0 up type veth peer name v1; ip link set v1 up

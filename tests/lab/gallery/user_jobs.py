@@ -87,7 +87,8 @@ LAUNCH = [
     # In a binomial tree, node1's daemon starts node3's.
     job("Q2", "a node admits ssh only from the login host, and daemons start each other",
         host("launch", "firewall", "node1 node3"), "ompi4", per_node=3, options="--mca routed binomial",
-        setup={"node3": nft("input", "ip saddr != 10.77.0.254 tcp dport 22 drop")}),
+        setup={"node3": nft("input", "ip saddr != 10.77.0.254 tcp dport 22 drop")},
+        on_debian13=Differences(left_out="ompi4")),
     job("Q3", "a login script changes to another shell on a node", host("launch", "login-script-blocked", "node2"),
         "impi", per_node=3, files={".bashrc": '[ "$HOSTNAME" != node2 ] || exec dash\n'}),
     job("Q4", "a login script sources conda's set-up from a dead file system",
@@ -106,11 +107,12 @@ NETWORK = [
     job("Q7", "the launcher goes by a name that the nodes do not know",
         host("proxy-callback", "name-resolution", NODES, "login1.campus"), "mpich4", per_node=3,
         setup={"login": "hostname login1.campus; echo 10.77.0.254 login1.campus >>/etc/hosts"},
-        on_debian13=HYDRA_GIVES_UP),
+        on_debian13=Differences(ends="mpich4", known_misses="mpich4")),
     # The switch drops ARP too, so from the hosts a filter and a missing path look alike.
     job("Q8", "the switch isolates two nodes' ports from each other",
         host("connect", "firewall bad-route", "node2 node3"), "ompi4",
-        setup={"switch": "for port in node2 node3; do bridge link set dev $port isolated on; done"}),
+        setup={"switch": "for port in node2 node3; do bridge link set dev $port isolated on; done"},
+        on_debian13=Differences(ends="ompi4")),
     job("Q9", "a node's netmask is too narrow, and its gateway is dead", host("connect", "bad-route", "node3"),
         "mvapich", per_node=3,
         setup={"node3": f"""ip address flush dev eth0; ip address add 10.77.0.3/31 dev eth0
