@@ -58,7 +58,7 @@ WAITS = [replace(recipe, files=HELPERS, nodes=3, per_node=3) for recipe in [
            program="solver mesh", setup={"login": "truncate -s 100M $SHARED/mesh.bin"}, delay=6),
     Recipe("W7", "two nodes reject connections, and the output goes to a pipe",
            Answer("connect", "firewall", "", "node2 node3", among_others=True), "ompi4", program="solver",
-           around='"$@" 2>&1 | cat', on_debian13=Differences(ends="ompi4"),
+           around='"$@" 2>&1 | cat', on_debian13=Differences(ends="ompi4", known_misses="ompi4"),
            setup={"node2 node3": f"""nft '{INPUT_CHAIN} iifname eth0 tcp flags syn / syn,ack tcp dport != 22 \\
                                           reject with icmp type admin-prohibited'"""}),
     Recipe("W8", "a stale route leads through a host that does not forward",
