@@ -208,7 +208,8 @@ Candidate weigh(const Analysis& job, const Printed& printed, const MessageGroup&
             .explains = Explains::nothing};
   }
   candidate.fatal = has_failed;
-  candidate.explains = has_failed ? Explains::deeper_why : Explains::who;
+  // That a rank has left says who, whether it was printed or seen.
+  candidate.explains = has_failed && finding.cause != Cause::rank_exited_early ? Explains::deeper_why : Explains::who;
   if (!has_failed || may_have_run(job, printed, group))
     finding.confidence = std::min(finding.confidence, Confidence::medium);
   // On a live job, what was observed comes before what was only printed and not fatal.
