@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import support_desk
-from .breakage import DEAD_SCRATCH, HYDRA_GIVES_UP, ON_A_TERMINAL
+from .breakage import DEAD_SCRATCH, ON_A_TERMINAL
 from .recipe import Answer, Differences, Recipe, healthy
 from .support_desk import DEAD_GATEWAY, IDLE_INPUT, LARGE_INPUT, NODES, STRIPPED, as_user, host, late, nft
 
