@@ -4,8 +4,8 @@ target_include_directories(wireup_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
 # Designated initialisers leave out fields on purpose, so that warning is off.
 target_compile_options(wireup_options INTERFACE
   -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers $<$<BOOL:${WIREUP_WERROR}>:-Werror>)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 14)
-  # These fire inside the standard library's own strings and optionals (GCC bugs 105329 and 80635).
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # These fire inside the standard library's own strings and optionals (GCC bugs 105329 and 80635); the second in GCC 14 too.
   target_compile_options(wireup_options INTERFACE -Wno-restrict -Wno-maybe-uninitialized)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND WIREUP_UNITY)
