@@ -62,6 +62,13 @@ std::vector<std::string> names_in(const ThreadTrace& trace) {
   return names;
 }
 
+// Innermost first. How many frames the C library has in a system call depends on its release.
+std::vector<Frame> frames_outside_libc(const ThreadTrace& trace) {
+  std::vector<Frame> frames = trace.backtrace.frames;
+  std::erase_if(frames, [](const Frame& frame) { return frame.module == "libc.so.6"; });
+  return frames;
+}
+
 auto has(const char* function) { return Contains(testing::StartsWith(function)); }
 
 TEST(Backtracer, UnwindsASleepingThreadWithNoStopAndGivesNamesAndLines) {
@@ -70,7 +77,7 @@ TEST(Backtracer, UnwindsASleepingThreadWithNoStopAndGivesNamesAndLines) {
   EXPECT_TRUE(trace.backtrace.complete);
   EXPECT_FALSE(trace.pause);
   EXPECT_THAT(names_in(trace), has("main"));
-  const Frame& frame = trace.backtrace.frames.at(1);
+  const Frame frame = frames_outside_libc(trace).at(0);
   EXPECT_THAT(frame.function, testing::StartsWith("tracee::sleep_forever"));
   EXPECT_THAT(frame.file, testing::EndsWith("tracee.cpp"));
   EXPECT_EQ(frame.line, 18);
@@ -105,7 +112,7 @@ TEST(Backtracer, NeverStopsAThreadWhoseCallWouldNotice) {
     const ThreadTrace trace = tracee.trace();
     EXPECT_FALSE(trace.pause) << manner;
     ASSERT_TRUE(trace.backtrace.complete) << manner;
-    EXPECT_EQ(trace.backtrace.frames.at(2).function, "main") << manner;
+    EXPECT_EQ(frames_outside_libc(trace).at(1).function, "main") << manner;
     EXPECT_EQ(tracee.state(), 'S') << manner;
   }
 }
@@ -172,7 +179,7 @@ TEST(Backtracer, InventsNoNameInAStrippedProgram) {
   Tracee tracee{"sleep", 'S', kTracee + ".stripped"};
   const ThreadTrace trace = tracee.trace();
   EXPECT_TRUE(trace.backtrace.complete);
-  EXPECT_THAT(frame_name(trace.backtrace.frames.at(1)), testing::StartsWith("tracee.stripped+0x"));
+  EXPECT_THAT(frame_name(frames_outside_libc(trace).at(0)), testing::StartsWith("tracee.stripped+0x"));
   EXPECT_THAT(names_in(trace), Each(Not(testing::HasSubstr("tracee::"))));
 }
 
