@@ -26,13 +26,24 @@ std::string describe_call(const Wait& wait, std::string name) {
   return wait.path.empty() ? std::move(name) : fmt::format("{}(\"{}\")", name, wait.path);
 }
 
+bool is_in_libc(const Frame& frame) { return frame.module.starts_with("libc.so"); }
+
+// libc waits in helpers of its own, which have no names without debug symbols. Since glibc 2.41 most calls do.
+std::span<const Frame> from_libcs_entry(const Stack& stack) {
+  const auto entry = std::ranges::find_if(stack, [](const Frame& frame) {
+    return !is_in_libc(frame) ||
+           (!frame.function.empty() && frame.function.find("syscall_cancel") == std::string::npos);
+  });
+  return {entry != stack.end() && is_in_libc(*entry) ? entry : stack.begin(), stack.end()};
+}
+
 // The named frames from the innermost one to main, which is all that a headline has room for.
 std::vector<std::string> telling_frames(const Stack& stack) {
   std::vector<std::string> names;
   bool has_line = false;
-  for (const Frame& frame : stack) {
+  for (const Frame& frame : from_libcs_entry(stack)) {
     if (frame.function.starts_with("__libc_start") || frame.function == "_start") break;
-    const bool is_libcs_own = frame.function.starts_with('_') && frame.module.starts_with("libc.so");
+    const bool is_libcs_own = frame.function.starts_with('_') && is_in_libc(frame);
     if ((frame.function.empty() || is_libcs_own) && !names.empty()) continue;
     std::string name = shortened(frame_name(frame), 60) + (frame.inferred ? "?" : "");
     const bool is_last = frame.function == "main";

@@ -39,6 +39,14 @@ TEST(LateRank, CannotHideBehindAFunctionOfItsOwnWithAnMpiName) {
   EXPECT_EQ(gist(job.verdict()), kLateRank);
 }
 
+TEST(LateRank, IsShownInTheCallThatItMadeAndNotInTheHelpersOfLibc) {
+  for (const std::string helpers : {"@libc.so.6 @libc.so.6", "__syscall_cancel_arch@libc.so.6"}) {
+    StagedJob job;
+    job.put("3", helpers + " pause@libc.so.6 load@app");
+    EXPECT_THAT(wording(job.verdict()), HasSubstr("  pause < load < main"));
+  }
+}
+
 TEST(LateRank, IsFoundInAStaticProgramThatLoadsItsFabric) {
   StagedJob job;
   job.use_mpi("0-3", MpiFamily::mpich, "4.2", {{"/lib/libfabric.so.1", "aaaa"}});
