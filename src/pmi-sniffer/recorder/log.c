@@ -230,8 +230,11 @@ static long parent_of(long pid) {
   if (file < 0) return 0;
   const long length = syscall(SYS_read, file, text, sizeof text - 1);
   syscall(SYS_close, file);
-  const char* const name_end = length > 0 ? memrchr(text, ')', length) : NULL;  // "PID (NAME) S PARENT ..."
-  return name_end != NULL ? strtol(name_end + strlen(") S "), NULL, 10) : 0;
+  char* const name_end = length > 0 ? memrchr(text, ')', length) : NULL;  // "PID (NAME) S PARENT ..."
+  if (name_end == NULL) return 0;
+  char* const parent = name_end + strlen(") S ");
+  *strchrnul(parent, ' ') = '\0';
+  return number_in(parent);
 }
 
 bool ancestor_has_log(uint64_t label) {
