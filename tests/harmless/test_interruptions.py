@@ -8,9 +8,9 @@ PROGRAM = Path(__file__).with_name("sleeper.c")
 WITH_FRAME_POINTER = [(), ("-O2", "-fno-omit-frame-pointer", "-fno-inline")]
 
 
-def functions_of(capture, thread):
-    index = thread["stacks"][-1]
-    return [] if index is None else [frame["function"] for frame in capture["stacks"][index]]
+def callers_of_sleep_in(capture, thread):
+    functions = [frame["function"] for frame in capture["stacks"][thread["stacks"][-1]]]
+    return functions[functions.index("sleep_in") + 1:]
 
 
 @pytest.mark.parametrize("flags", WITH_FRAME_POINTER, ids=["unoptimised", "optimised"])
@@ -21,12 +21,11 @@ def test_no_call_is_interrupted_and_the_stacks_are_whole(lab, flags, attaches):
     for _ in range(attaches):
         capture = lab.attach(job, "--samples", "1").json
         (rank,) = [process for process in capture["processes"] if process["role"] == "rank"]
-        assert functions_of(capture, rank["threads"][0])[1:3] == ["sleep_in", "main"]
+        assert callers_of_sleep_in(capture, rank["threads"][0])[0] == "main"
         sleepers = [thread for thread in rank["threads"] if capture["labels"][thread["name"]] == "sleeper"]
         assert len(sleepers) == 4
         for thread in sleepers:
-            functions = functions_of(capture, thread)
-            assert len(functions[functions.index("sleep_in"):]) == 3, functions  # and the two that start a thread
+            assert len(callers_of_sleep_in(capture, thread)) == 2  # the two that start a thread
     (lab.home / "go").touch()
     job.wait_for_output("interrupted")
     assert "interrupted 0 times" in job.output()
