@@ -1,6 +1,5 @@
 """Ways to set up and to break what only a kernel of one's own allows. All of this runs as root in the guest."""
 
-import os
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
@@ -48,9 +47,9 @@ def only_ipv6(lab: Lab) -> None:
 
 def confine_jobs(lab: Lab) -> None:
     """Each job gets 300 MiB on a host, its own cores and devices, and a private /tmp and /dev/shm."""
-    service = CGROUPS / "system.slice/slurmd.service"
-    shell(f"""mkdir -p {service}; mknod -m 666 /dev/fakegpu c 195 0
-        for group in {CGROUPS} {service.parent}; do
+    services = CGROUPS / "system.slice"
+    shell(f"""mkdir -p {services}; mknod -m 666 /dev/fakegpu c 195 0
+        for group in {CGROUPS} {services}; do
             echo +cpuset +cpu +memory +pids >$group/cgroup.subtree_control
         done""")
     for host in lab.hosts:
@@ -64,7 +63,12 @@ def confine_jobs(lab: Lab) -> None:
             printf 'Constrain%s=yes\n' RAMSpace SwapSpace Cores Devices >>cgroup.conf
             printf '%s\n' AutoBasePath=true BasePath=/var/tmp/jobs >job_container.conf
             echo 'Name=gpu File=/dev/fakegpu' >gres.conf""")
-    (service / "cgroup.procs").write_text(str(os.getpid()))  # slurmd makes its groups beside its own.
+    # slurmd makes its groups beside its own, in which Slurm 24.11 tolerates no process of another host.
+    slurmd = Path("/usr/local/sbin/slurmd")
+    slurmd.write_text(f"""#!/bin/bash -e
+        mkdir {services}/$HOSTNAME.service; echo $$ >{services}/$HOSTNAME.service/cgroup.procs
+        exec /usr/sbin/slurmd""")
+    slurmd.chmod(0o755)
     lab.start_slurm()
 
 
