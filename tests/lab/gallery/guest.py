@@ -8,7 +8,7 @@ from .faults import node2, rank_3
 from .kernel import (DROP_ROCE, IN_DEAD_DIRECTORY, NFS, confine_jobs, forbid_ssh, freeze_on_node2, hide_processes,
                      in_turn, mount_nfs, move_home_to_nfs, only_ipv6, roce, suspend, unplug_nfs_server,
                      unplug_nfs_server_on_call, with_accounting, yama)
-from .recipe import Answer, Recipe, healthy
+from .recipe import Answer, Differences, Recipe, healthy
 
 BOTH = "mpich4 ompi4"
 BOTH_BY_SRUN = "mpich4+pmi2 ompi4+pmix"
@@ -54,7 +54,8 @@ def near_limit(name: str, title: str, spare: int, answer: Answer, *steps: Any) -
 CGROUPS = [
     Recipe("M1", "ranks sleep in a confined job", healthy("started"), "mpich4+pmi2", **STAYS, **CONFINED),
     Recipe("M2", "a rank waits on a FIFO in the job's own /tmp", replace(LATE, says=("is a FIFO",)), "ompi4+pmix",
-           prepare=in_turn(with_accounting("linux"), confine_jobs), **FIFO, **WHOLE_HOSTS),
+           prepare=in_turn(with_accounting("linux"), confine_jobs), **FIFO, **WHOLE_HOSTS,
+           on_debian13=Differences(left_out="ompi4+pmix")),  # There, PMIx itself aborts the ranks in MPI_Init.
     Recipe("M3", "a step is frozen", Answer(None, "process-stopped", None, "node2"), "mpich4+pmi2",
            meanwhile=freeze_on_node2("step_0/user"), **ALL_LATE),
     Recipe("M4", "the job is frozen on a host", Answer(None, "process-stopped", None, "node2"), "mpich4+pmi2",
