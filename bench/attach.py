@@ -54,6 +54,7 @@ def measure(stack: str, ranks: int, rounds: int, gdb_processes: int) -> None:
             "attach --samples 1": f"exec {lab.product} attach --pid {job.pid} --samples 1",
             "its stacks alone": f"exec {stacks_alone} stacks {' '.join(pids)}",
             "bare stop and release": f"exec {stacks_alone} floor {' '.join(pids)}",
+            "reading maps alone": f"exec {stacks_alone} maps {' '.join(pids)}",
             "eu-stack": "; ".join(f"eu-stack -p {pid}" for pid in pids),
         }
 

@@ -2,7 +2,7 @@
 """The CPU time that the recorder adds to start-up, beside that of `strace -f`, in one run. Needs root, for the lab.
 
 A job runs on one host, so that all of its processes are waited for and counted. Each round runs the variants once, in a
-new order. The target is 3 % for the recorder. The row `run` adds wireup-trace itself, and the start of one timer.
+new order. The targets are 3 % for the recorder, and 10 % for the row `run`, which adds wireup-trace itself.
 
 One job's time differs from the next by more than the target, so rounds go on until the median is known well enough.
 """
@@ -20,7 +20,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from lab import Lab, Launch  # noqa: E402
 
-TARGET = 1.03
+TARGETS = {"recorder": 1.03, "run": 1.10}
 FIRST_ROUNDS = 21  # Only these run strace, which is slow.
 PRECISION = 0.015  # the width of the interval that ends the rounds
 # Runs a command, and appends the CPU seconds of it and all its descendants to the file.
@@ -53,7 +53,8 @@ def measure(lab: Lab, stack: str, ranks: int, patience: float) -> dict[str, list
 
     variants = [
         [*timed("plain"), *job],
-        [*timed("run"), lab.product, "run", "--", *timed("recorder"), *job],
+        [lab.product, "run", "--", *timed("recorder"), *job],
+        [*timed("run"), lab.product, "run", "--", *job],
         [*timed("strace"), "strace", "-f", "-o", "/dev/null", *job],
     ]
     order = random.Random(1)
@@ -66,8 +67,8 @@ def measure(lab: Lab, stack: str, ranks: int, patience: float) -> dict[str, list
         return [float(line) for line in (lab.home / f"{stack}.{name}").read_text().split()]
 
     def is_precise() -> bool:
-        low, _, high = median_ratio(times("recorder"), times("plain"))
-        return high - low <= PRECISION
+        intervals = [median_ratio(times(name), times("plain")) for name in TARGETS]
+        return all(high - low <= PRECISION for low, _, high in intervals)
 
     end = time.monotonic() + patience
     for _ in range(FIRST_ROUNDS):
@@ -93,8 +94,9 @@ def main() -> int:
                 low, ratio, high = median_ratio(seconds, times["plain"])
                 median = statistics.median(seconds)
                 print(f"  {name:9} {median:6.3f} s  {ratio:5.3f}x  ({low:.3f} to {high:.3f}, {len(seconds)} rounds)")
-                is_met = is_met and (name != "recorder" or ratio <= TARGET)
-    print(f"the target of {TARGET}x for the recorder is {'met' if is_met else 'MISSED'}")
+                is_met = is_met and ratio <= TARGETS.get(name, math.inf)
+    targets = " and ".join(f"{ratio:.2f}x for {name}" for name, ratio in TARGETS.items())
+    print(f"the targets of {targets} are {'met' if is_met else 'MISSED'}")
     return 0 if is_met else 1
 
 

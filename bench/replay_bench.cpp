@@ -1,11 +1,14 @@
 // Replays agents' reports at scale, for bench/replay.py. Each file holds what one real agent sent in two samples.
 //
-//   replay_bench HOSTS LAUNCHER WAITING CULPRIT
+//   replay_bench HOSTS LAUNCHER WAITING CULPRIT SAVED
 //
 // Every host sends the waiting host's reports, renumbered, and the last one the culprit's. Making them is not timed.
+// The capture is written to the file SAVED in the compact form.
 #include <sys/resource.h>
 
+#include <cmath>
 #include <fstream>
+#include <numbers>
 #include <sstream>
 
 #include "attach/merger.h"
@@ -13,6 +16,7 @@
 #include "base/text.h"
 #include "diagnosis/diagnose.h"
 #include "exporters/export.h"
+#include "model/walk.h"
 #include "report/wording/verdict.h"
 
 namespace wireup {
@@ -43,6 +47,10 @@ std::string frame_of_host(Reply reply, const std::string& name, std::int32_t ind
   for (Process& process : fragment.processes) {
     if (process.rank) process.rank = renumber(*process.rank);
   }
+  // No two real hosts have the same process ids, and a compressor must not be handed that gift.
+  const std::int32_t pid_shift = index * 7919 % 4'000'000;
+  walk<Pid>(fragment, [&](Pid& pid) { pid = Pid{raw(pid) + pid_shift}; });
+  walk<Tid>(fragment, [&](Tid& tid) { tid = Tid{raw(tid) + pid_shift}; });
   for (Event& event : fragment.timeline) {
     for (const Rank rank : std::exchange(event.ranks, {})) event.ranks.insert(renumber(rank));
   }
@@ -54,6 +62,9 @@ std::string frame_of_host(Reply reply, const std::string& name, std::int32_t ind
   }
   return to_frame(reply);
 }
+
+// Nor do they have the same times, so each clock is off by its own fraction of 10 ms.
+Seconds clock_error_of(std::size_t host) { return std::fmod(static_cast<double>(host) * std::numbers::phi, 1) / 100; }
 
 class Stopwatch {
  public:
@@ -76,15 +87,16 @@ double peak_megabytes() {
 }
 
 void replay(std::int32_t hosts, const std::vector<Reply>& launcher, const std::vector<Reply>& waiting,
-            const std::vector<Reply>& culprit) {
+            const std::vector<Reply>& culprit, const std::string& saved) {
   Merger merger{Capture{}};
   Stopwatch merging;
   for (std::size_t sample = 0; sample < kSamples; ++sample) {
     std::vector<Host> reached;
     const auto receive = [&](const std::string& name, const std::string& frame) {
+      const Seconds error = clock_error_of(reached.size());
       merging.time([&] {
         auto reply = std::get<Reply>(*std::move(FrameReader{}.feed(frame).at(0)));
-        const auto [asked_at, answered_at] = std::pair{reply.received_at, reply.sent_at};
+        const auto [asked_at, answered_at] = std::pair{reply.received_at + error, reply.sent_at + error};
         merger.add({name, std::move(reply), asked_at, answered_at});
       });
       reached.push_back({.name = name, .answered = true});
@@ -113,6 +125,10 @@ void replay(std::int32_t hosts, const std::vector<Reply>& launcher, const std::v
   std::ofstream nowhere{"/dev/null"};
   saving.time([&] { export_capture(nowhere, Format::json, capture, diagnosis); });
   fmt::print("  JSON {:.2f} s more, and then {:.0f} MB\n", saving.seconds(), peak_megabytes());
+  Stopwatch packing;
+  std::ofstream file{saved};
+  packing.time([&] { export_capture(file, Format::wireup, capture, diagnosis); });
+  fmt::print("  the compact form {:.2f} s more, and then {:.0f} MB\n", packing.seconds(), peak_megabytes());
 }
 
 }  // namespace
@@ -120,7 +136,7 @@ void replay(std::int32_t hosts, const std::vector<Reply>& launcher, const std::v
 
 int main(int count, char** arguments) {
   using wireup::read_replies;
-  if (count != 5) return 2;
+  if (count != 6) return 2;
   wireup::replay(wireup::parse_number<std::int32_t>(arguments[1]).value(), read_replies(arguments[2]),
-                 read_replies(arguments[3]), read_replies(arguments[4]));
+                 read_replies(arguments[3]), read_replies(arguments[4]), arguments[5]);
 }

@@ -2,10 +2,10 @@
 //
 //   stacks_bench stacks PID...   backtraces of all threads; prints each pause, in seconds, as a JSON array
 //   stacks_bench floor PID...    only stops and releases each thread
+//   stacks_bench maps PID...     only has the kernel write out each process's mappings, which any unwinder needs
 #include <fmt/ranges.h>
 
-#include <thread>
-
+#include "base/files.h"
 #include "base/text.h"
 #include "base/within.h"
 #include "tracer/backtracer.h"
@@ -29,6 +29,11 @@ void stop_and_release(const std::vector<Pid>& pids) {
   }
 }
 
+void read_maps(const std::vector<Pid>& pids) {
+  each_within(pids.size(), few_threads(), Deadline::after(kPatience),
+              [pids](std::size_t i) { return read_file(proc::path(pids[i], "maps")).value_or("").size(); });
+}
+
 void print_pauses_of_backtraces(const std::vector<Pid>& pids) {
   const auto modules = std::make_shared<ModuleCache>();
   const auto backtracer = std::make_shared<Backtracer>();
@@ -40,8 +45,7 @@ void print_pauses_of_backtraces(const std::vector<Pid>& pids) {
     return backtracer->trace(threads, Deadline::after(kPatience));
   };
   std::vector<Seconds> pauses;
-  for (const auto& traces :
-       each_within(pids.size(), std::thread::hardware_concurrency(), Deadline::after(kPatience), trace_process)) {
+  for (const auto& traces : each_within(pids.size(), few_threads(), Deadline::after(kPatience), trace_process)) {
     for (const ThreadTrace& trace : traces.value()) {
       if (trace.pause) pauses.push_back(*trace.pause);
     }
@@ -55,8 +59,11 @@ void print_pauses_of_backtraces(const std::vector<Pid>& pids) {
 int main(int count, char** arguments) {
   std::vector<wireup::Pid> pids;
   for (int i = 2; i < count; ++i) pids.push_back(wireup::parse_number<wireup::Pid>(arguments[i]).value());
-  if (count > 1 && std::string_view{arguments[1]} == "floor") {
+  const std::string_view what = count > 1 ? arguments[1] : "";
+  if (what == "floor") {
     wireup::stop_and_release(pids);
+  } else if (what == "maps") {
+    wireup::read_maps(pids);
   } else {
     wireup::print_pauses_of_backtraces(pids);
   }

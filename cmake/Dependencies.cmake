@@ -12,13 +12,21 @@ pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2)
 pkg_check_modules(ncurses REQUIRED ncursesw)
 
-# Agents use neither of these two, so a compute host should not need their shared libraries. An RE2 from 2023 on
+# Agents use none of the following, so a compute host should not need their shared libraries. An RE2 from 2023 on
 # depends on Abseil, and stays shared.
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 find_library(RE2_ARCHIVE NAMES libre2.a HINTS ${re2_LIBRARY_DIRS})
 if(RE2_ARCHIVE AND NOT re2_STATIC_LIBRARIES MATCHES "absl")
   set_target_properties(PkgConfig::re2 PROPERTIES INTERFACE_LINK_LIBRARIES "${RE2_ARCHIVE};Threads::Threads")
 endif()
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
+find_library(ZSTD_ARCHIVE NAMES libzstd.a HINTS ${zstd_LIBRARY_DIRS})
+if(ZSTD_ARCHIVE)
+  set_target_properties(PkgConfig::zstd PROPERTIES INTERFACE_LINK_LIBRARIES "${ZSTD_ARCHIVE};Threads::Threads")
+endif()
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
+add_library(rapidjson_headers INTERFACE IMPORTED GLOBAL)
+target_include_directories(rapidjson_headers INTERFACE ${RAPIDJSON_INCLUDE_DIR})
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 add_library(toml_headers INTERFACE IMPORTED GLOBAL)
 target_include_directories(toml_headers INTERFACE ${TOML_INCLUDE_DIR})

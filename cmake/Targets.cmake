@@ -16,6 +16,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # Clang finds a deprecated call inside std::stable_sort of libstdc++ 12.
   target_compile_options(wireup_options INTERFACE -Wno-deprecated-declarations)
 endif()
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  # char is unsigned there. Most tests run on x86-64 alone, so text must compare the same way on both.
+  target_compile_options(wireup_options INTERFACE -fsigned-char)
+endif()
 if(WIREUP_SANITIZE)
   target_compile_options(wireup_options INTERFACE -fsanitize=${WIREUP_SANITIZE} -fno-sanitize-recover=all)
   target_link_options(wireup_options INTERFACE -fsanitize=${WIREUP_SANITIZE})

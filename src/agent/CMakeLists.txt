@@ -1,1 +1,1 @@
-wireup_library(agent USES discovery live probes protocol record_format tracer wire)
+wireup_library(agent USES attach discovery live probes protocol record_format tracer wire)

@@ -125,7 +125,8 @@ std::vector<Gap> take_backtraces(std::vector<Observation>& observations, const s
       if (!may_stop) {
         gaps.insert({GapKind::stack_incomplete, "",
                      "with --no-stop, running threads have no stack, and others may be cut short"});
-      } else if (trace.backtrace.lacks_frame_pointer_at && !trace.refusal && !trace.is_late) {
+      } else if ((trace.backtrace.lacks_frame_pointer_at || trace.backtrace.lacks_link_register) && !trace.refusal &&
+                 !trace.is_late) {
         gaps.insert({GapKind::stack_incomplete, "",
                      "some stacks are cut short: their threads could not be paused without disturbing them"});
       } else if (trace.is_late) {

@@ -20,11 +20,6 @@ std::optional<std::uint16_t> pmix_port(const LocalProcess& rank) {
   return std::nullopt;
 }
 
-std::optional<ino_t> socket_at(const Observation& rank, int fd) {
-  const auto target = rank.descriptors->find(fd);
-  return target != rank.descriptors->end() ? proc::inode_of(target->second, "socket") : std::nullopt;
-}
-
 void read_tcp(const InetSocket& link, const SocketTable& sockets, Channel& channel) {
   channel.bytes_sent = link.socket.bytes_sent;
   channel.bytes_received = link.socket.bytes_received;
@@ -36,7 +31,7 @@ void read_tcp(const InetSocket& link, const SocketTable& sockets, Channel& chann
 }
 
 ChannelState follow_descriptor(const Observation& rank, const SocketTable& sockets, Channel& channel) {
-  const auto inode = socket_at(rank, *channel.fd);
+  const auto inode = proc::inode_of(rank.target_of(*channel.fd), "socket");
   if (!inode) return ChannelState::lost;
   if (const auto link = sockets.inet.find(*inode); link != sockets.inet.end()) {
     read_tcp(link->second, sockets, channel);

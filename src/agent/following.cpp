@@ -77,9 +77,7 @@ std::optional<RankToFollow> rank_to_follow(const Observation& seen, const std::v
                     .kind = channel.kind,
                     .port = seen.server_port,
                     .is_outside_mpi = is_outside_mpi(seen)};
-  if (const auto own = seen.descriptors->find(channel.fd.value_or(-1)); own != seen.descriptors->end()) {
-    rank.socket = proc::inode_of(own->second, "socket");
-  }
+  if (channel.fd) rank.socket = proc::inode_of(seen.target_of(*channel.fd), "socket");
   const auto server = std::ranges::find(observations, channel.server, &Observation::pid);
   if (server != observations.end() && server->image && !server->tracer) rank.server = server->pid();
   return rank;

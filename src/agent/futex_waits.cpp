@@ -32,7 +32,7 @@ std::string semaphore_path(Pid pid, const proc::Mapping& mapping) {
     if (::lstat(entry->path().c_str(), &status) == 0 && status.st_ino == mapping.inode)
       return "/dev/shm/" + entry->path().filename().string();
   }
-  return mapping.path;
+  return std::string{mapping.path};
 }
 
 void describe_mutex(const Observation& process, const proc::Mapping& mapping, Tid owner, Wait& wait) {

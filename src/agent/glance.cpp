@@ -2,6 +2,7 @@
 
 #include "agent/roles.h"
 #include "base/files.h"
+#include "base/proc_descriptors.h"
 #include "base/text.h"
 #include "base/within.h"
 #include "discovery/selection.h"

@@ -40,14 +40,15 @@ std::optional<std::int32_t> read_unnamed_state(const ProcessImage& image, const 
     for (const auto variable : arch::referenced_addresses(module.code_of(function), function.start))
       read.insert(variable);
   }
-  std::set<std::uint64_t> fitting;
+  std::set<arch::Variable> fitting;
   for (const Module::Range function : with_accessors(module, "PMPI_Finalized")) {
     for (const auto variable : arch::variables_tested_for(module.code_of(function), function.start, 2)) {
-      if (read.contains(variable)) fitting.insert(variable);
+      if (read.contains(variable.address)) fitting.insert(variable);
     }
   }
   if (fitting.size() != 1) return std::nullopt;
-  const Address address{library.bias + *fitting.begin()};
+  Address address{library.bias + fitting.begin()->address};
+  if (fitting.begin()->is_behind_pointer) address = read_value<Address>(image.pid(), address).value_or(Address{});
   const proc::Mapping* mapping = proc::find_mapping(image.mappings(), address);
   return mapping != nullptr && mapping->writable ? read_value<std::int32_t>(image.pid(), address) : std::nullopt;
 }

@@ -102,14 +102,13 @@ void open_memory(Observation& seen, const InspectionTools& tools) {
 }
 
 void read_descriptors(Observation& seen, const SocketTable& sockets) {
-  constexpr std::size_t kWorthRenewing = 8;  // more descriptors than the sibling has
-  thread_local proc::Sibling sibling;        // The thread lasts for one sample.
+  thread_local proc::Sibling sibling;  // The thread lasts for one sample.
   auto descriptors = proc::read_descriptors(seen.pid(), sibling);
   if (!descriptors) return;
-  if (seen.member.identity && descriptors->size() > sibling.descriptors.size() + kWorthRenewing)
-    sibling = {seen.pid(), *descriptors};
+  seen.descriptors = std::make_shared<const proc::Descriptors>(std::move(*descriptors));
+  if (seen.member.identity) sibling = {seen.pid(), seen.descriptors};
   auto& devices = seen.program.devices;
-  for (const auto& [fd, target] : *descriptors) {
+  for (const auto& [fd, target] : *seen.descriptors) {
     if (const auto inode = proc::inode_of(target, "socket")) {
       const auto known = sockets.inet.find(*inode);
       if (known != sockets.inet.end()) seen.sockets.emplace_back(known->second.socket).fd = fd;
@@ -119,7 +118,6 @@ void read_descriptors(Observation& seen, const SocketTable& sockets) {
   }
   std::ranges::sort(devices);
   devices.erase(std::unique(devices.begin(), devices.end()), devices.end());
-  seen.descriptors = std::move(*descriptors);
 }
 
 // As the process would find it: through its own root and working directory.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/roles.h"
+#include "base/proc_descriptors.h"
 #include "tracer/unwinder.h"
 
 namespace wireup {
@@ -26,11 +27,11 @@ struct Observation {
   JobProcess member;
   Program program;
   LaunchPart launch;
-  std::shared_ptr<const proc::Mappings> mappings;  // null where they cannot be read
-  std::optional<ProcessImage> image;               // only where its memory can be read
-  std::optional<Error> refusal;                    // why it cannot
-  std::optional<proc::Descriptors> descriptors;
-  std::vector<ThreadObservation> threads;  // the main thread first
+  std::shared_ptr<const proc::Mappings> mappings;        // null where they cannot be read
+  std::optional<ProcessImage> image;                     // only where its memory can be read
+  std::optional<Error> refusal;                          // why it cannot
+  std::shared_ptr<const proc::Descriptors> descriptors;  // null where they cannot be read
+  std::vector<ThreadObservation> threads;                // the main thread first
   std::vector<Socket> sockets;
   std::vector<QueuePairs> queue_pairs;
   std::optional<Pid> tracer;
@@ -47,6 +48,8 @@ struct Observation {
   const LocalProcess& process() const { return *member.process; }
   Pid pid() const { return member.process->pid; }
   bool is_rank() const { return member.role == Role::rank; }
+  // "" if the descriptor is not open, or that is not known.
+  std::string_view target_of(int fd) const { return descriptors ? proc::target_of(*descriptors, fd) : ""; }
   const Wait* main_wait() const { return !threads.empty() && threads.front().wait ? &*threads.front().wait : nullptr; }
   bool waits_on_pmi() const { return main_wait() != nullptr && main_wait()->target == WaitTarget::pmi; }
 };

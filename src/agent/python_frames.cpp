@@ -29,18 +29,6 @@ struct PythonReading {
   std::map<Tid, Address> futexes;
 };
 
-// This opens no file, so that a program without Python is never waited for.
-bool may_run_python(const Observation& seen) {
-  const auto is_pythons = [](const proc::Mapping& mapping) {
-    return mapping.executable && base_name(mapping.path).starts_with("libpython");
-  };
-  const auto is_in_python = [](const ThreadObservation& thread) {
-    return std::ranges::any_of(thread.stack, [](const Frame& frame) { return frame.function.starts_with("_PyEval"); });
-  };
-  return contains(base_name(seen.program.executable), "python") || std::ranges::any_of(*seen.mappings, is_pythons) ||
-         std::ranges::any_of(seen.threads, is_in_python);
-}
-
 // In a container, a thread knows itself by another id.
 std::map<Tid, Tid> by_own_ids(Pid pid, const std::vector<Tid>& tids) {
   std::map<Tid, Tid> all;
@@ -145,6 +133,18 @@ PythonProcess plan_reading(const Observation& seen, std::size_t index) {
 }
 
 }  // namespace
+
+bool may_run_python(const Observation& seen) {
+  const auto is_pythons = [](const proc::Mapping& mapping) {
+    return mapping.executable && base_name(mapping.path).starts_with("libpython");
+  };
+  const auto is_in_python = [](const ThreadObservation& thread) {
+    return std::ranges::any_of(thread.stack, [](const Frame& frame) { return frame.function.starts_with("_PyEval"); });
+  };
+  return contains(base_name(seen.program.executable), "python") ||
+         (seen.mappings && std::ranges::any_of(*seen.mappings, is_pythons)) ||
+         std::ranges::any_of(seen.threads, is_in_python);
+}
 
 std::vector<Gap> add_python_frames(std::vector<Observation>& observations, Deadline deadline) {
   const auto processes = std::make_shared<std::vector<PythonProcess>>();

@@ -20,9 +20,9 @@ constexpr std::size_t kMostRecordedEvents = 32768;  // of a host, which keeps an
 
 std::optional<int> record_descriptor(const Observation& rank) {
   if (!rank.is_rank() || !rank.descriptors) return std::nullopt;
-  const auto is_record = [](const auto& open) { return open.second.starts_with("/memfd:" WIREUP_RECORD_NAME); };
+  const auto is_record = [](const auto& open) { return open.target.starts_with("/memfd:" WIREUP_RECORD_NAME); };
   const auto found = std::ranges::find_if(*rank.descriptors, is_record);
-  return found != rank.descriptors->end() ? std::optional{found->first} : std::nullopt;
+  return found != rank.descriptors->end() ? std::optional{found->fd} : std::nullopt;
 }
 
 std::optional<wire::RecordReader> read_record(const Observation& rank, int fd) {

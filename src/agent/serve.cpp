@@ -10,6 +10,7 @@
 
 #include "agent/glance.h"
 #include "agent/ownership.h"
+#include "agent/relay.h"
 #include "agent/sampler.h"
 #include "base/child_process.h"
 #include "base/files.h"
@@ -51,19 +52,29 @@ class Inbox {
   std::optional<Request> latest_;
 };
 
+void send(const AgentMessage& message) {
+  static std::mutex mutex;  // The relay's thread sends too.
+  const std::string frame = to_frame(message);
+  const std::lock_guard lock{mutex};
+  if (!write_all(STDOUT_FILENO, frame)) leave();
+}
+
 // On a thread of its own, so that the agent ends with its input even in the middle of a sample.
 [[noreturn]] void listen(Inbox& inbox, const std::string& node_name) {
   FileDescriptor input{STDIN_FILENO};
   FrameReader reader;
+  Relay relay{send};
   for (Deadline lease = Deadline::after(kLease); input && !lease.passed();) {
     pollfd readable{input.get(), POLLIN, 0};
     if (::poll(&readable, 1, lease.poll_timeout()) <= 0) continue;
     std::string text;
     read_available(input, text);
     for (auto& message : reader.feed(text)) {
-      auto* request = message ? std::get_if<Request>(&*message) : nullptr;
-      if (request == nullptr) continue;
+      if (!message) continue;
       lease = Deadline::after(kLease);
+      if (auto* order = std::get_if<RelayOrder>(&*message)) relay.take(std::move(*order));
+      auto* request = std::get_if<Request>(&*message);
+      if (request == nullptr) continue;
       if (request->host.empty()) request->host = node_name;
       const auto& addressees = request->addressees;
       const bool is_ours = addressees.empty() || std::ranges::find(addressees, request->host) != addressees.end();
@@ -73,16 +84,12 @@ class Inbox {
   leave();
 }
 
-void send(const AgentMessage& message) {
-  if (!write_all(STDOUT_FILENO, to_frame(message))) leave();
-}
-
 Greeting greeting() {
   utsname system{};
   ::uname(&system);
   const std::string boot = read_file("/proc/sys/kernel/random/boot_id").value_or("");
   return {
-      .version = protocol_version(),
+      .build = own_build(),
       .machine = fmt::format("{} {} {}", trim(boot), read_link("/proc/self/ns/pid").value_or(""), &system.nodename[0]),
       .node_name = own_variable("SLURMD_NODENAME")};
 }

@@ -209,7 +209,7 @@ void date_store_sockets(std::vector<Observation>& observations, const SocketTabl
       if (socket.state == SocketState::listen && socket.local.port == port)
         socket.still_since = start_of_youngest_thread(seen);
       if (socket.state != SocketState::established || socket.peer.port != port) continue;
-      const auto entry = sockets.inet.find(proc::inode_of(seen.descriptors->at(socket.fd), "socket").value_or(0));
+      const auto entry = sockets.inet.find(proc::inode_of(seen.target_of(socket.fd), "socket").value_or(0));
       if (entry != sockets.inet.end() && entry->second.silent_for)
         socket.still_since = time - *entry->second.silent_for;
     }

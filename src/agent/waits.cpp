@@ -6,6 +6,7 @@
 
 #include "agent/futex_waits.h"
 #include "agent/polled_descriptors.h"
+#include "agent/python_frames.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "tracer/architecture.h"
@@ -20,14 +21,8 @@ constexpr std::string_view kOtherDescriptorCalls =
     "fcntl";
 constexpr std::string_view kPathCalls =
     "open creat stat lstat statfs access execve chdir mkdir rmdir rename unlink readlink";
-constexpr std::string_view kPathAtCalls = "*at statx";
+constexpr std::string_view kPathAtCalls = "*at faccessat2 statx";
 constexpr std::string_view kChildCalls = "wait4 waitid vfork clone*";
-
-std::string target_of(const Observation& process, int fd) {
-  if (!process.descriptors) return "";
-  const auto found = process.descriptors->find(fd);
-  return found != process.descriptors->end() ? found->second : "";
-}
 
 std::string peer_name(ino_t inode, const SocketTable& sockets) {
   if (const auto inet = sockets.inet.find(inode); inet != sockets.inet.end()) {
@@ -47,7 +42,7 @@ bool is_fifo(std::string_view path, const Wait& wait) {
 }
 
 void describe_descriptor(const Observation& process, int fd, const SocketTable& sockets, Wait& wait) {
-  const std::string target = target_of(process, fd);
+  const std::string_view target = process.target_of(fd);
   if (process.channel && process.channel->fd == fd && target.starts_with("socket:")) {
     wait.target = WaitTarget::pmi;  // The number differs from rank to rank; leaving it out lets them share the row.
     return;
@@ -72,7 +67,7 @@ void describe_path(const Observation& process, const proc::Syscall& call, std::s
       process.image ? read_c_string(process.pid(), Address{call.arguments.at(argument)}, PATH_MAX) : std::nullopt;
   if (!path) return;
   const int folder = argument == 1 ? static_cast<int>(call.arguments[0]) : AT_FDCWD;
-  const std::string base = folder == AT_FDCWD ? process.program.directory : target_of(process, folder);
+  const std::string base = folder == AT_FDCWD ? process.program.directory : std::string{process.target_of(folder)};
   wait.path = path->starts_with('/') ? *path : path->empty() ? base : base + "/" + *path;
   wait.target =
       matches_any(wait.kernel_function, "wait_for_partner fifo_open pipe_wait") ? WaitTarget::fifo : WaitTarget::file;
@@ -81,14 +76,14 @@ void describe_path(const Observation& process, const proc::Syscall& call, std::s
 
 // An event loop also watches descriptors by which its own process wakes it.
 bool only_wakes_itself(const Observation& process, int fd, const SocketTable& sockets) {
-  const std::string target = target_of(process, fd);
+  const std::string_view target = process.target_of(fd);
   if (target.starts_with("anon_inode:")) return true;
   const auto local = sockets.local.find(proc::inode_of(target, "socket").value_or(0));
   const std::string other_end = local != sockets.local.end()  ? fmt::format("socket:[{}]", local->second.peer)
-                                : target.starts_with("pipe:") ? target
+                                : target.starts_with("pipe:") ? std::string{target}
                                                               : "";
   return process.descriptors && std::ranges::any_of(*process.descriptors, [&](const auto& own) {
-           return own.first != fd && own.second == other_end;
+           return own.fd != fd && own.target == other_end;
          });
 }
 
@@ -204,7 +199,7 @@ std::optional<std::vector<Pid>> HolderSearch::peers_of(const std::string& socket
 }
 
 std::optional<std::vector<Pid>> HolderSearch::holders_for(const Observation& waiter, const Wait& wait) {
-  const std::string target = wait.fd ? target_of(waiter, *wait.fd) : wait.path;
+  const std::string target = wait.fd ? std::string{waiter.target_of(*wait.fd)} : wait.path;
   std::vector<Pid> holders;
   switch (wait.target) {
     case WaitTarget::child:
@@ -233,9 +228,8 @@ std::vector<Pid> HolderSearch::fill_holders(Observation& waiter) {
   const bool is_daemon = waiter.member.role == Role::launcher || waiter.member.role == Role::proxy;
   // A thread that waits for Python's global lock wakes every 5 ms, and so may be found awake.
   const Wait* own = waiter.main_wait();
-  const bool may_await_lock = own != nullptr && own->syscall != "restart_syscall"
-                                  ? own->syscall == "futex"
-                                  : contains(base_name(waiter.program.executable), "python");
+  const bool may_await_lock =
+      own != nullptr && own->syscall != "restart_syscall" ? own->syscall == "futex" : may_run_python(waiter);
   const bool may_await_threads = may_await_lock && waiter.init != InitState::inside;
   std::vector<Pid> awaited;
   if (waiter.tracer) awaited.push_back(*waiter.tracer);

@@ -53,14 +53,14 @@ void name_pytorch(Capture& capture) {
     const bool is_of_workers = meet_through_pytorch(capture, worlds[i]);
     is_pytorch = is_pytorch || is_of_workers;
     has_mpi_world = has_mpi_world || (!is_of_workers && std::ranges::any_of(worlds[i], has_mpi));
-    if (worlds[i].empty()) capture.worlds.rows[i].size = 0;  // Its tasks have all gone on to start workers.
+    if (worlds[i].empty()) capture.worlds.rows[i].size = 0;  // All its tasks have become torchruns or wrappers.
   }
   if (!is_pytorch || has_mpi_world) return;
   capture.job.mpi_family = MpiFamily::pytorch;
   capture.job.mpi_version = program != capture.programs.rows.end() ? *program->torch_version : "";
 }
 
-// Only a store that is known leads from one torchrun to those of other hosts.
+// Whether torchruns on other hosts may have been missed. Without a scheduler, only a known store address leads to them.
 bool may_lack_agents(const Capture& capture) {
   bool has_agent_without_store = false;
   std::int64_t unseen = 0;
@@ -100,7 +100,7 @@ bool no_rank_has_mpi(const Capture& capture) {
   return std::ranges::any_of(capture.processes, is_rank) && std::ranges::none_of(capture.processes, may_have_mpi);
 }
 
-// Like gaps are folded by their text, so the host's name is taken out of it.
+// The report merges gaps with the same text, so the host's name is taken out of the message.
 Gap silence_of(const Host& host) {
   std::vector<std::string> reasons;
   for (const Route& route : host.routes) {

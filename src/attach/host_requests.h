@@ -1,17 +1,18 @@
-// What is asked of agents between samples. The answers go into the capture's hosts, and last until the next sample.
+// Requests to the agents between samples. The answers are stored in the capture's hosts, until the next sample.
 #pragma once
 
 #include "attach/agent_pool.h"
 
 namespace wireup {
 
-// If ranks are missing, looks on the hosts that have none for the program that the others run.
+// If ranks are missing, checks whether the hosts without ranks have the program that the other hosts run.
 void check_paths(AgentPool& agents, Capture& capture, Deadline deadline);
 
-// Has every host try whether these files are programs that it could load.
+// Asks every host whether it could load these programs and their libraries.
 void try_loading(AgentPool& agents, Capture& capture, std::vector<std::string> paths);
 
-// Has the agents call each other, in two rounds of at most `timeout` each. A host that takes no part becomes a gap.
+// Makes the agents connect to each other, in two rounds of at most `timeout` each.
+// A host that tries no connection gets a gap.
 void run_link_trials(AgentPool& agents, Capture& capture, Seconds timeout);
 
 }  // namespace wireup

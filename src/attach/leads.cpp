@@ -35,7 +35,7 @@ std::vector<std::string> names_of_host(const std::string& host, const Host* fact
   return names;
 }
 
-// Intel's launcher closes its listener once all have called, so the ports of its connections count too.
+// Intel's launcher closes its listener once all proxies have called back, so the ports of its connections count too.
 void add_endpoints(const Process& server, const Host* facts, std::set<Endpoint>& endpoints) {
   std::vector<Socket> sockets = server.sockets;
   std::ranges::stable_partition(sockets, [](const Socket& socket) { return socket.state == SocketState::listen; });
@@ -68,7 +68,8 @@ std::vector<std::string> unknown_peers(Merger& merger, const std::set<std::strin
   std::vector<std::string> peers;
   for (const Process* launcher : launchers) {
     for (const Socket& socket : launcher->sockets) {
-      // Only a caller of its own listener is a proxy; the launcher may itself have called a licence server.
+      // Only a connection to the launcher's own listener is a proxy's.
+      // The launcher may itself have connected to a licence server.
       const auto is_its_listener = [&](const Socket& other) {
         return other.state == SocketState::listen && other.local.port == socket.local.port;
       };
@@ -82,7 +83,7 @@ std::vector<std::string> unknown_peers(Merger& merger, const std::set<std::strin
   return peers;
 }
 
-// An srun that starts proxies has its mpiexec's variables, which are the ones that are kept.
+// An srun that starts proxies has inherited its mpiexec's variables, and the capture keeps them only for the mpiexec.
 slurm::Srun srun_of(const Capture& capture, const Process& srun) {
   const bool starts_proxies = srun.relation == Relation::step_client;
   const auto launcher = std::ranges::find_if(capture.processes, [&](const Process& other) {
@@ -96,7 +97,8 @@ slurm::Srun srun_of(const Capture& capture, const Process& srun) {
           .starts_proxies = starts_proxies};
 }
 
-// An ssh that a rank or a script runs for its own ends leads to no part of the job.
+// Whether the process is an ssh that starts a proxy or a rank.
+// An ssh that a rank or script runs for other work is no lead.
 bool starts_part_of_job(const Capture& capture, const Process& process) {
   const auto passes_port = [](const std::string& word) { return contains(word, "PMI_PORT"); };
   return process.relation == Relation::remote_shell &&
@@ -104,7 +106,7 @@ bool starts_part_of_job(const Capture& capture, const Process& process) {
           (process.rank && std::ranges::any_of(capture.program_of(process).command, passes_port)));
 }
 
-// From an agent to the host of its store, and from there to the agents that are connected to it.
+// Follows each torchrun to the host of its store, and from the store to the other torchruns that are connected to it.
 void add_meeting_leads(Merger& merger, const std::vector<const Process*>& agents, Leads& leads) {
   std::set<std::string> known;
   std::set<std::string> further;
@@ -133,7 +135,8 @@ bool calls_back_over_network(const LaunchPart& part) {
   return part.calls_back_to && !is_loopback(part.calls_back_to->host) && part.calls_back_to->host != "localhost";
 }
 
-// The launcher's name, and that of a host which gives the shell no answer: the others may know it by another address.
+// Adds the names that every host should resolve: the launcher's, and that of a host which does not answer this ssh.
+// Other hosts may resolve the second to a different address.
 void add_names_of_shell(const Process& shell, const LaunchPart& part, std::set<std::string>& names) {
   if (std::ranges::count(shell.sockets, SocketState::syn_sent, &Socket::state) > 0 && names.size() < kMostNames)
     names.insert(part.target_hosts.begin(), part.target_hosts.end());

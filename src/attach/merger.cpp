@@ -1,5 +1,7 @@
 #include "attach/merger.h"
 
+#include <malloc.h>
+
 #include <cmath>
 #include <set>
 
@@ -8,12 +10,14 @@
 #include "base/text.h"
 #include "model/barriers.h"
 #include "model/host_list.h"
+#include "model/process_room.h"
 #include "model/walk.h"
 
 namespace wireup {
 namespace {
 
-constexpr Seconds kSameStart = 0.5;  // Each agent works out its host's boot time anew.
+// Two agents on one host may compute slightly different start times, since each works out the boot time anew.
+constexpr Seconds kSameStart = 0.5;
 constexpr std::size_t kMostEvents = std::size_t{1} << 22;
 
 void shift_times(Capture& capture, Seconds by) {
@@ -34,7 +38,7 @@ void shift_times(Capture& capture, Seconds by) {
   }
 }
 
-// Moves the rows that the processes refer to from one table to another, and mends the references.
+// Moves the rows that the processes refer to from one table to another, and updates the references.
 template <class Row>
 void move_rows(const Table<Row>& from, Table<Row>& to, Interner<Row>& interner, std::vector<Process>& processes) {
   std::vector<std::optional<Id<Row>>> moved(from.rows.size());
@@ -44,7 +48,7 @@ void move_rows(const Table<Row>& from, Table<Row>& to, Interner<Row>& interner, 
   });
 }
 
-// `now` comes with the latest sample's stack, if any, and gets the earlier ones before it.
+// `now` holds only the latest sample's stack, if any. This puts the earlier samples' stacks in front of it.
 template <class Stacks>
 void continue_stacks(Stacks earlier, Stacks& now, std::size_t samples) {
   if (earlier.empty() && now.empty()) return;
@@ -53,7 +57,7 @@ void continue_stacks(Stacks earlier, Stacks& now, std::size_t samples) {
   now = std::move(earlier);
 }
 
-// The process as it is now takes over what the earlier samples saw of it.
+// Replaces `earlier` by `now`, but keeps the states and stacks of the earlier samples.
 void continue_history(Process& earlier, Process now, std::size_t samples) {
   now.states.insert(now.states.begin(), earlier.states.begin(), earlier.states.end() - 1);
   for (Thread& thread : now.threads) {
@@ -62,7 +66,8 @@ void continue_history(Process& earlier, Process now, std::size_t samples) {
     continue_stacks(std::move(past.stacks), thread.stacks, samples);
     continue_stacks(std::move(past.python_stacks), thread.python_stacks, samples);
   }
-  // A process loses its command line and environment as it begins to exit. A task that starts workers loses its rank.
+  // A process loses its command line and environment as it begins to exit, and with them its rank, so keep the earlier
+  // ones. A task that has become a torchrun or a wrapper has rightly lost its rank.
   const bool has_started_workers = now.role == Role::launcher || now.relation == Relation::wrapper;
   if ((now.exit || (earlier.rank && !now.rank && !has_started_workers)) && earlier.program) {
     earlier.exit = now.exit;
@@ -75,16 +80,6 @@ void continue_history(Process& earlier, Process now, std::size_t samples) {
   }
 }
 
-// A vector that doubles needs three times its size for a moment. The worlds' sizes say where it will end, and so the
-// last step is taken early; not at once, since they are only what the job claims.
-void make_room(Capture& capture, std::size_t more) {
-  const std::size_t needed = capture.processes.size() + more;
-  if (needed <= capture.processes.capacity()) return;
-  std::size_t ranks = 0;
-  for (const World& world : capture.worlds.rows) ranks += world.size.value_or(0);
-  capture.processes.reserve(std::clamp(ranks + (ranks / 8), 2 * needed, 16 * needed));
-}
-
 std::size_t growing_rows(const Capture& capture) {
   return capture.processes.size() + capture.stacks.rows.size() + capture.python_stacks.rows.size() +
          capture.waits.rows.size();
@@ -92,7 +87,8 @@ std::size_t growing_rows(const Capture& capture) {
 
 bool is_essential(const Process& process) { return process.role != Role::other; }
 
-// A shell or a batch script may outlast its launcher. Silent hosts leave the question open, unless Slurm has said so.
+// Whether the job has ended. A surviving shell or batch script does not keep it alive. If some host did not answer, the
+// job counts as ended only if Slurm has said so.
 bool has_gone(const Capture& capture, const std::vector<Host>& hosts) {
   const bool had_launch = std::ranges::any_of(capture.processes, is_essential);
   const auto lives = [&](const Process& process) {
@@ -120,7 +116,7 @@ void Merger::begin_sample() {
   }
 }
 
-// A world with no name is that of ranks whose server is out of sight. It is taken for the first one.
+// A world has no name if its ranks' server was not seen. Such a world is assumed to be the job's first.
 WorldId Merger::adopt_world(const World& world) {
   auto& rows = capture_.worlds.rows;
   const bool is_first = !rows.empty() && (world.name.empty() || (rows.front().name.empty() && !world.parent));
@@ -160,7 +156,7 @@ void Merger::adopt_process(HostRecord& record, Process process, Seconds started)
   while (known != record.processes.end() && known->pid == pid && std::abs(known->started - started) > kSameStart)
     ++known;
   if (known == record.processes.end() || known->pid != pid) {
-    known = record.processes.insert(known, {pid, started, capture_.processes.size()});
+    known = record.processes.insert(known, {pid, static_cast<std::uint32_t>(capture_.processes.size()), started});
     if (samples == 1) {
       capture_.processes.push_back(std::move(process));
       return;
@@ -174,7 +170,8 @@ void Merger::adopt_process(HostRecord& record, Process process, Seconds started)
 void Merger::add(AgentPool::Answer answer) {
   Capture& fragment = answer.reply.fragment;
   HostRecord& record = hosts_[answer.host];
-  // The reply was made between our question and its arrival. Clocks that agree that closely are left as they are.
+  // The reply was made between our request and its arrival, which bounds the clock offset.
+  // If the bounds allow 0, use 0.
   record.least_offset = std::max(record.least_offset, answer.reply.sent_at - answer.answered_at);
   record.most_offset = std::min(record.most_offset, answer.reply.received_at - answer.asked_at);
   const bool agrees = record.least_offset <= 0 && record.most_offset >= 0;
@@ -197,7 +194,8 @@ void Merger::add(AgentPool::Answer answer) {
   if (capture_.job.launcher == LauncherKind::unknown || fragment.job.launcher == LauncherKind::intel_hydra)
     capture_.job.launcher = fragment.job.launcher;
   adopt_worlds(fragment);
-  make_room(capture_, fragment.processes.size());
+  make_room_for_processes(capture_, fragment.processes.size());
+  record.processes.reserve(fragment.processes.size());
   adopt_tables(fragment, fragment.processes);
   for (const Known& known : record.processes) capture_.processes[known.index].states.back() = {.run = RunState::absent};
   for (Process& process : fragment.processes) {
@@ -231,8 +229,8 @@ void Merger::adopt_news() {
       {GapKind::truncated, "", fmt::format("the timeline holds only the last {} events", kMostEvents)});
 }
 
-// Of the ranks with one number in worlds that look alike, the first to start is in the first world: a launcher
-// starts one spawned job after the other.
+// Sorts ranks into spawned worlds whose names do not tell them apart. A launcher starts one spawned world after
+// another, so the first rank 0 to start is in the first world, the second in the second, and so on.
 void Merger::number_like_worlds() {
   std::vector<std::string> stems;
   stems.reserve(capture_.worlds.rows.size());
@@ -278,7 +276,7 @@ void Merger::number_like_worlds() {
 void Merger::end_sample(std::vector<Host> hosts, std::vector<Gap> gaps) {
   capture_.job.ended = has_gone(capture_, hosts);
   if (capture_.job.ended) {
-    // The last look at the job stands, unless its end was followed.
+    // Keep what the previous sample saw, unless this one brings recorded traffic that shows how the job ended.
     for (auto& [name, record] : hosts_) {
       if (record.news && std::ranges::count(record.news->timeline, Origin::captured, &Event::origin) == 0)
         record.news.reset();
@@ -307,6 +305,7 @@ void Merger::end_sample(std::vector<Host> hosts, std::vector<Gap> gaps) {
   }
   align_clocks_by_barriers(capture_);
   complete_capture(capture_);
+  ::malloc_trim(0);  // The hosts' news have left holes all over the heap, too small for what the diagnosis needs.
 }
 
 void Merger::drop_sample(std::size_t index) {
@@ -322,7 +321,8 @@ void Merger::drop_sample(std::size_t index) {
   if (growing_rows(capture_) > size_when_swept_ + size_when_swept_ / 4) drop_unused();
 }
 
-// Over a long watch, scripts start children that go again, and ranks that spin show ever new stacks.
+// Drops the helper processes and table rows that no kept sample uses. Over a long watch, scripts keep starting
+// short-lived children, and spinning ranks keep showing new stacks.
 void Merger::drop_unused() {
   const auto is_forgotten = [](const Process& process) {
     return !is_essential(process) && std::ranges::all_of(process.states, [](const ProcessState& state) {
@@ -335,7 +335,7 @@ void Merger::drop_unused() {
   for (const Process& process : capture_.processes)
     new_index.push_back(is_forgotten(process) ? capture_.processes.size() : kept++);
   for (auto& [name, record] : hosts_) {
-    for (Known& known : record.processes) known.index = new_index[known.index];
+    for (Known& known : record.processes) known.index = static_cast<std::uint32_t>(new_index[known.index]);
     std::erase_if(record.processes, [kept](const Known& known) { return known.index >= kept; });
   }
   std::erase_if(capture_.processes, is_forgotten);

@@ -13,22 +13,23 @@ class Merger {
   explicit Merger(Capture start) : capture_{std::move(start)} {}
 
   void begin_sample();
-  // A host that answers twice in one sample counts with its second answer.
+  // If a host answers twice in one sample, its second answer counts.
   void add(AgentPool::Answer answer);
-  // Takes every host with its routes, and the gaps that no agent knows of. A sample of a job that has gone is dropped.
+  // Takes all hosts with their routes, and the gaps that did not come from agents.
+  // If the job has gone, the sample is dropped.
   void end_sample(std::vector<Host> hosts, std::vector<Gap> gaps);
   void drop_sample(std::size_t index);
 
-  // Until the first sample has ended, its times are Unix times and it lacks its hosts.
+  // Until the first sample has ended, the capture's times are Unix times and it has no hosts.
   Capture& capture() { return capture_; }
-  // What the probes found there; null if they have not yet.
+  // What the probes found on the host; null if it has not been probed yet.
   const Host* facts_of(const std::string& host) const;
 
  private:
   struct Known {
     Pid pid{};
+    std::uint32_t index = 0;
     Seconds started = 0;  // by its host's clock
-    std::size_t index = 0;
   };
 
   struct HostRecord {

@@ -24,7 +24,7 @@ Target target_of_launcher(const LauncherPlace& place, Account owner) {
           .trusted_hosts = {place.host}};
 }
 
-// The only launcher that a process has started, as salloc, timeout or a script does.
+// The launcher below a wrapper such as salloc, timeout or a script; nothing unless there is exactly one.
 std::optional<Pid> launcher_below(Pid wrapper) {
   const auto owner = owner_of(wrapper);
   if (!owner) return std::nullopt;
@@ -48,7 +48,7 @@ Result<Target> find_local_launcher(Pid pid) {
     return Error{fmt::format("no process {} runs on this host; `wireup-trace list` shows what can be attached to", pid),
                  ESRCH};
   }
-  // One that is too stuck to be read is left to the agent to judge.
+  // If the process is too stuck to be read, accept it and let the agent decide.
   if (process && process->known.part != Part::launcher && !is_launcher_script(process->stat.name)) {
     return error(
         "pid {} ({}) is not an MPI launcher such as mpiexec, mpirun or srun, nor torchrun; `wireup-trace list` shows "
@@ -57,12 +57,14 @@ Result<Target> find_local_launcher(Pid pid) {
   }
   const auto account = account_of_process(pid);
   if (!account) return account.error();
-  if (const auto owned = check_owner(fmt::format("pid {}", pid), account->user, user_name(account->user)); !owned)
+  Target target = target_of_launcher({own_host_name(), pid}, *account);
+  if (const auto owned = check_owner(fmt::format("pid {}", pid), account->user, target.job.user); !owned)
     return owned.error();
-  return target_of_launcher({own_host_name(), pid}, *account);
+  return target;
 }
 
-// The hosts that the user names, or this one, may still show the job's processes.
+// The target if the scheduler does not answer.
+// The job's processes may still be found on this host, or on hosts that the user names.
 Result<Target> without_scheduler(const Scheduler& scheduler, std::string_view id, const Error& silence) {
   const auto mark = scheduler.mark_of(id);
   if (!mark) return error("{}; name the job's launcher with --pid HOST:PID", silence.message);
@@ -77,7 +79,7 @@ Result<Target> without_scheduler(const Scheduler& scheduler, std::string_view id
       .gaps = {{GapKind::scheduler_silent, "", silence.message + "; " + advice}}};
 }
 
-// A launcher inside a scheduler's job that is listed already is no second job.
+// Whether the launcher belongs to a scheduler's job that is already listed, and so should not be listed again.
 bool is_listed(const LocalProcess& launcher, const std::vector<Listing>& jobs) {
   const auto has_job_of = [&](const Scheduler& scheduler) {
     return std::ranges::count(jobs, scheduler.name, &Listing::scheduler) > 0;
@@ -132,7 +134,7 @@ Result<> check_owner(std::string_view what, std::uint32_t owner, std::string_vie
 Listings list_jobs(Whose whose, Deadline deadline) {
   const bool is_everyones = whose == Whose::attachable && ::geteuid() == 0;
   Listings listings;
-  // These come first, as a silent scheduler uses up the time.
+  // Read the local processes first, because a scheduler that does not answer uses up the deadline.
   std::map<uid_t, ProcessTable> tables;
   for (const uid_t user : is_everyones ? users_of_this_host() : std::set{::geteuid()}) {
     auto taken = ProcessTable::take(user, deadline);

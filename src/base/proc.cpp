@@ -1,16 +1,10 @@
 #include "base/proc.h"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <linux/kcmp.h>
-#include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <ctime>
-#include <memory>
 
 #include "base/file_descriptor.h"
 #include "base/files.h"
@@ -50,38 +44,6 @@ Result<Stat> read_stat_at(const std::string& file) {
               .thread_count = static_cast<int>(number(20)),
               .cpu = static_cast<int>(number(39)),
               .wait_status = static_cast<int>(number(52))};
-}
-
-// Reads a number and steps over the one character that follows it. from_chars takes a twentieth of an agent's time
-// here.
-std::uint64_t take_number(std::string_view& text, unsigned base) {
-  std::uint64_t value = 0;
-  std::size_t length = 0;
-  for (; length < text.size() && (is_digit(text[length]) || text[length] >= 'a'); ++length)
-    value = (value * base) + (is_digit(text[length]) ? text[length] - '0' : text[length] - 'a' + 10);
-  text.remove_prefix(std::min<std::size_t>(length + 1, text.size()));
-  return value;
-}
-
-std::optional<Mapping> parse_mapping(std::string_view line) {
-  Mapping mapping;
-  mapping.start = Address{take_number(line, 16)};
-  mapping.end = Address{take_number(line, 16)};
-  if (line.size() < 5) return std::nullopt;
-  mapping.writable = line[1] == 'w';
-  mapping.executable = line[2] == 'x';
-  mapping.shared = line[3] == 's';
-  line.remove_prefix(5);
-  mapping.offset = take_number(line, 16);
-  const auto device_major = take_number(line, 16);
-  mapping.device = makedev(device_major, take_number(line, 16));
-  mapping.inode = take_number(line, 10);
-  while (line.starts_with(' ')) line.remove_prefix(1);
-  constexpr std::string_view kDeleted = " (deleted)";
-  mapping.deleted = line.ends_with(kDeleted);
-  if (mapping.deleted) line.remove_suffix(kDeleted.size());
-  mapping.path = line;
-  return mapping;
 }
 
 }  // namespace
@@ -150,70 +112,6 @@ Result<Environment> read_environment(Pid pid) {
   auto block = read_file(path(pid, "environ"));
   if (!block) return block.error();
   return Environment{std::move(*block)};
-}
-
-Result<Mappings> read_mappings(Pid pid) {
-  const auto text = read_file(path(pid, "maps"));
-  if (!text) return text.error();
-  return parse_mappings(*text);
-}
-
-Mappings parse_mappings(std::string_view text) {
-  const auto lines = words(text, "\n");
-  Mappings mappings;
-  mappings.reserve(lines.size());
-  for (const auto line : lines) {
-    if (auto mapping = parse_mapping(line)) mappings.push_back(std::move(*mapping));
-  }
-  return mappings;
-}
-
-const Mapping* find_mapping(const Mappings& mappings, Address address) {
-  const auto found = std::ranges::upper_bound(mappings, address, {}, &Mapping::end);
-  return found != mappings.end() && found->start <= address ? &*found : nullptr;
-}
-
-Result<Descriptors> read_descriptors(Pid pid, const Sibling& sibling) {
-  const std::string folder = path(pid, "fd");
-  const std::unique_ptr<DIR, int (*)(DIR*)> directory{::opendir(folder.c_str()), ::closedir};
-  if (!directory) return system_error("cannot list " + folder);
-  Descriptors descriptors;
-  std::array<char, PATH_MAX> target;
-  while (const dirent* entry = ::readdir(directory.get())) {
-    const auto fd = parse_number<int>(entry->d_name);
-    if (!fd) continue;
-    const auto known = sibling.descriptors.find(*fd);
-    if (known != sibling.descriptors.end() &&
-        ::syscall(SYS_kcmp, raw(pid), raw(sibling.pid), KCMP_FILE, *fd, *fd) == 0) {
-      descriptors.insert(descriptors.end(), *known);
-      continue;
-    }
-    const ssize_t length = ::readlinkat(::dirfd(directory.get()), entry->d_name, target.data(), target.size());
-    if (length < 0 && errno == EACCES) return system_error("cannot read " + folder);
-    if (length > 0) descriptors.emplace(*fd, std::string(target.data(), length));
-  }
-  return descriptors;
-}
-
-std::optional<ino_t> inode_of(std::string_view target, std::string_view kind) {
-  const auto [name, rest] = split_once(target, ":[");
-  if (name != kind || !rest.ends_with(']')) return std::nullopt;
-  return parse_number<ino_t>(rest.substr(0, rest.size() - 1));
-}
-
-Result<std::optional<Syscall>> read_syscall(Pid pid, Tid tid) {
-  const auto text = read_file(path(pid, tid, "syscall"));
-  if (!text) return text.error();
-  const auto fields = words(trim(*text), " ");
-  if (fields.size() != 3 && fields.size() != 9) return std::optional<Syscall>{};
-  const auto hex = [&](std::size_t i) {
-    return parse_number<std::uint64_t>(split_once(fields[i], "x").second, 16).value_or(0);
-  };
-  Syscall call{.number = parse_number<long>(fields[0]).value_or(-1),
-               .stack_pointer = Address{hex(fields.size() - 2)},
-               .program_counter = Address{hex(fields.size() - 1)}};
-  for (std::size_t i = 0; i + 3 < fields.size(); ++i) call.arguments.at(i) = hex(i + 1);
-  return std::optional{call};
 }
 
 void volunteer_for_oom_killer() {

@@ -70,24 +70,12 @@ struct Mapping {
   std::uint64_t offset = 0;
   dev_t device = 0;
   ino_t inode = 0;
-  std::string path;  // without " (deleted)"; or "[stack]", "[vdso]", ""
+  std::string_view path;  // without " (deleted)"; or "[stack]", "[vdso]", "". It is valid until the program ends.
 };
 using Mappings = std::vector<Mapping>;  // in order of address
 Result<Mappings> read_mappings(Pid pid);
 Mappings parse_mappings(std::string_view text);
 const Mapping* find_mapping(const Mappings& mappings, Address address);
-
-// Each descriptor's target, such as "/dev/null" or "socket:[4711]".
-using Descriptors = std::map<int, std::string>;
-// Another process and its descriptors. To ask whether a descriptor is the same as one of those is much cheaper than
-// to read it, and each of Hydra's ranks inherits a pipe for every rank before it.
-struct Sibling {
-  Pid pid{};
-  Descriptors descriptors;
-};
-Result<Descriptors> read_descriptors(Pid pid, const Sibling& sibling = {});
-// 4711 for "socket:[4711]" and the kind "socket".
-std::optional<ino_t> inode_of(std::string_view target, std::string_view kind);
 
 // Where a thread that is asleep in the kernel entered it.
 struct Syscall {

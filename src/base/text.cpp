@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cctype>
+#include <climits>
 #include <clocale>
 #include <cwchar>
 
@@ -55,11 +57,16 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::vector<std::string_view> words(std::string_view text, std::string_view separators) {
+  // find_first_of would call memchr for each character of the text.
+  std::bitset<1 << CHAR_BIT> separates;
+  for (const unsigned char separator : separators) separates.set(separator);
+  const auto is_separator = [&](unsigned char c) { return separates[c]; };
   std::vector<std::string_view> found;
-  for (auto start = text.find_first_not_of(separators); start != std::string_view::npos;) {
-    const auto end = separators.size() == 1 ? text.find(separators[0], start) : text.find_first_of(separators, start);
-    found.push_back(text.substr(start, end - start));
-    start = text.find_first_not_of(separators, end);
+  for (const auto* start = text.begin(); (start = std::find_if_not(start, text.end(), is_separator)) != text.end();) {
+    const std::string_view rest{start, text.end()};
+    found.push_back(separators.size() == 1 ? rest.substr(0, rest.find(separators[0]))
+                                           : std::string_view{start, std::ranges::find_if(rest, is_separator)});
+    start = found.back().end();
   }
   return found;
 }
@@ -80,9 +87,12 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
 }
 
 bool matches_pattern(std::string_view text, std::string_view pattern) {
-  auto star = pattern.find('*');
-  if (star == std::string_view::npos) return text == pattern;
-  if (!text.starts_with(pattern.substr(0, star))) return false;
+  // Most texts differ from the pattern within a few characters, so its first star is not searched for beforehand.
+  std::size_t star = 0;
+  for (; star < pattern.size() && pattern[star] != '*'; ++star) {
+    if (star == text.size() || text[star] != pattern[star]) return false;
+  }
+  if (star == pattern.size()) return star == text.size();
   text.remove_prefix(star);
   pattern.remove_prefix(star + 1);
   for (; (star = pattern.find('*')) != std::string_view::npos; pattern.remove_prefix(star + 1)) {

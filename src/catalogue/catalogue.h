@@ -22,6 +22,24 @@ struct Fix {
   std::string action;
 };
 
+// The parts of a report's lead. Each text is a pattern of report/wording/sentences.h over the values that
+// data/plain_words.toml lists. An empty one leaves that part to another entry.
+struct PlainEntry {
+  std::string stuck;
+  std::optional<std::vector<Party>> whose;  // an empty list if it cannot be told
+  std::string whose_words;                  // in place of the usual sentence for those parties
+  std::string next;
+};
+
+// Where all its conditions hold, its parts stand in place of the cause's. Each is a list for matches_any().
+struct PlainCase : PlainEntry {
+  std::string states;  // Only a case that has these is about a verdict with no cause.
+  std::string causes;
+  std::string symptoms;
+  std::string facts;  // kinds of fact, of which the verdict must state one
+  std::string needs;  // the name of a value that must be known
+};
+
 struct CauseEntry {
   Cause cause;
   std::string headline;
@@ -29,6 +47,7 @@ struct CauseEntry {
   std::string meaning;
   std::string confirm;
   std::vector<Fix> fixes;  // for each audience, the best first
+  PlainEntry plain;        // Its `next` stands for the first fix. A site's cause has only `whose`.
 };
 
 struct PhaseEntry {
@@ -36,6 +55,7 @@ struct PhaseEntry {
   std::string headline;
   std::string meaning;
   std::string confirm;
+  std::string doing;  // in everyday words: "opening the network device"
 };
 
 // Whom a message blames: the host where it was printed, the ranks that printed it, the hosts that it names, or of a
@@ -56,6 +76,8 @@ struct Meaning {
   bool warning = false;    // Jobs often survive it, so it counts only beside a fatal error.
   bool any_time = false;   // It is as common long after start-up, so it counts only where the job was starting.
   bool follows = false;    // It is printed after another error, which tells more.
+  // It is also printed for a neighbouring cause, which only a live job's probes can rule out.
+  bool unproved_in_log = false;
 };
 
 // A pattern of importers/pattern.h, with a text that it must match.
@@ -106,6 +128,7 @@ struct Catalogue {
   std::vector<CauseEntry> causes;  // These two are in the order of their enumerations.
   std::vector<PhaseEntry> phases;
   std::vector<std::string> site_causes;  // the names of those past the enumeration's end
+  std::vector<PlainCase> plain_cases;    // For each part, the first that applies counts.
   std::map<std::string, Meaning, std::less<>> symptoms;
   std::vector<MessageRow> messages;  // Where two match at one place, the earlier counts. A site's come first.
   std::vector<MarkRow> marks;
@@ -124,6 +147,8 @@ inline std::span<const CauseEntry> cause_entries() { return catalogue().causes; 
 inline std::span<const PhaseEntry> phase_entries() { return catalogue().phases; }
 const CauseEntry& entry_of(Cause cause);
 const PhaseEntry& entry_of(Phase phase);
+std::span<const PlainCase> plain_cases();
+std::string site_contact();
 // One that is not known, as in a capture of a later release or another site, is an error that is not known.
 const Meaning& meaning_of(std::string_view symptom);
 

@@ -134,6 +134,21 @@ std::string read_summary(const Keys& keys) {
   return summary;
 }
 
+PlainEntry read_plain_entry(const Keys& keys) {
+  PlainEntry entry{
+      .stuck = keys.text("stuck", ""), .whose_words = keys.text("whose_words", ""), .next = keys.text("next", "")};
+  if (keys.has("whose")) entry.whose.emplace();
+  for (const toml::node* party : keys.list("whose"))
+    entry.whose->push_back(named<Party>(text_of(*party, "whose"), "party", party->source()));
+  return entry;
+}
+
+PlainCase read_plain_case(const toml::node& node) {
+  const Keys keys{node, "states causes symptoms facts needs stuck whose whose_words next"};
+  return {read_plain_entry(keys),    keys.text("states", ""), keys.text("causes", ""),
+          keys.text("symptoms", ""), keys.text("facts", ""),  keys.text("needs", "")};
+}
+
 DataRow read_row(const Keys& keys) {
   return {keys.exact_text("pattern"), keys.exact_text("example"), place_of(keys.at("pattern").source())};
 }
@@ -147,10 +162,12 @@ class FileReader {
 
   void read_causes() const {
     for (const auto& [name, node] : top().by_name("phase")) {
-      const Keys keys{node, "headline meaning confirm"};
+      const Keys keys{node, "headline meaning confirm doing"};
       const auto phase = named<Phase>(name.str(), "phase", name.source());
-      into_->phases.at(raw(phase)) = {phase, keys.text("headline"), keys.text("meaning"), keys.text("confirm")};
+      into_->phases.at(raw(phase)) = {phase, keys.text("headline"), keys.text("meaning"), keys.text("confirm"),
+                                      keys.text("doing")};
     }
+    for (const toml::node* node : top().list("case")) into_->plain_cases.push_back(read_plain_case(*node));
     for (const auto& [name, node] : top().by_name("cause")) read_cause(name, node);
     for (const auto& [name, node] : top().by_name("advice")) {
       CauseEntry& entry = into_->causes.at(raw(known_cause(name.str(), name.source())));
@@ -194,7 +211,7 @@ class FileReader {
  private:
   Keys top() const {
     return {root_, is_sites_ ? "contact advice cause symptom message speaker mpi role errors mark"
-                             : "cause phase symptom message speaker mpi role errors mark reason failure word"};
+                             : "cause case phase symptom message speaker mpi role errors mark reason failure word"};
   }
 
   std::vector<const toml::node*> top_advice(std::string_view cause) const {
@@ -234,19 +251,22 @@ class FileReader {
 
   void read_cause(const toml::key& name, const toml::node& node) const {
     if (is_sites_) add_site_cause(name);
-    const Keys keys{node, "headline phases meaning confirm fixes"};
+    const Keys keys{node, is_sites_ ? "headline phases meaning confirm fixes whose"
+                                    : "headline phases meaning confirm fixes stuck whose whose_words next"};
     CauseEntry entry{.cause = known_cause(name.str(), name.source()),
                      .headline = keys.text("headline"),
                      .meaning = keys.text("meaning"),
                      .confirm = keys.text("confirm"),
-                     .fixes = read_fixes(keys)};
+                     .fixes = read_fixes(keys),
+                     .plain = read_plain_entry(keys)};
     for (const toml::node* phase : keys.list("phases"))
       entry.phases.push_back(named<Phase>(text_of(*phase, "phases"), "phase", phase->source()));
     into_->causes.at(raw(entry.cause)) = entry;
   }
 
   Meaning read_meaning(std::string_view name, const toml::node& node) const {
-    const Keys keys{node, "cause phase confidence blames summary fixes unless needs warning any_time follows"};
+    const Keys keys{
+        node, "cause phase confidence blames summary fixes unless needs warning any_time follows unproved_in_log"};
     Meaning meaning{.symptom = std::string{name},
                     .phase = keys.name<Phase>("phase"),
                     .confidence = keys.name<Confidence>("confidence").value_or(Confidence::medium),
@@ -256,7 +276,8 @@ class FileReader {
                     .needs = keys.text("needs", ""),
                     .warning = keys.flag("warning"),
                     .any_time = keys.flag("any_time"),
-                    .follows = keys.flag("follows")};
+                    .follows = keys.flag("follows"),
+                    .unproved_in_log = keys.flag("unproved_in_log")};
     if (keys.has("cause") || keys.has("summary")) {
       meaning.cause = known_cause(keys.text("cause"), keys.at("cause").source());
       meaning.summary = read_summary(keys);
@@ -320,13 +341,27 @@ Result<Catalogue> with_files(Catalogue known, std::span<const DataFile> files, b
   return known;
 }
 
-}  // namespace
-
-Result<Catalogue> read_built_in_catalogue() {
+Catalogue empty_catalogue() {
   Catalogue empty;
   empty.causes.resize(kCountOf<Cause>);
   empty.phases.resize(kCountOf<Phase>);
-  return with_files(std::move(empty), built_in_files(), false);
+  return empty;
+}
+
+}  // namespace
+
+Result<Catalogue> read_built_in_catalogue() { return with_files(empty_catalogue(), built_in_files(), false); }
+
+// In data/, a line that starts with a bracket is always a table's header.
+Result<Catalogue> read_built_in_table(std::string_view table) {
+  const std::string header = fmt::format("\n[{}]\n", table);
+  for (DataFile file : built_in_files()) {
+    const std::size_t start = file.text.find(header);
+    if (start == std::string_view::npos) continue;
+    file.text = file.text.substr(start, file.text.find("\n[", file.text.rfind(header) + 1) - start);
+    return with_files(empty_catalogue(), {&file, 1}, false);
+  }
+  return error("the built-in data have no [{}]", table);
 }
 
 Result<Catalogue> with_site_file(Catalogue known, const DataFile& file) {

@@ -86,7 +86,7 @@ class Subcommand {
 
   Subcommand& files() {
     app_.add_option("-o,--output", options_.output_paths,
-                    "Also write FILE: .txt, .json, .md, .html, .perfetto.json, .folded or .dot; repeatable")
+                    fmt::format("Also write FILE: {}; repeatable", join(file_endings(), ", ")))
         ->type_name("FILE")
         ->allow_extra_args(false);
     flag("--redact", options_.redact, "Replace hosts, users, addresses and paths; the way back is in FILE.map");
@@ -146,6 +146,9 @@ class Subcommand {
   Subcommand& routes() {
     app_.add_option("--rsh", options_.attach.rsh, "Start agents as COMMAND HOST AGENT..., or with HOST for {host}")
         ->type_name("COMMAND");
+    app_.add_option("--fan-out", options_.attach.fan_out, "Beyond N hosts, agents log in to the others, N each (256)")
+        ->type_name("N")
+        ->check(CLI::Range(2, static_cast<int>(kMaxHosts)).description(""));
     return choice("--via", {"auto", "srun", "ssh", "local"}, "How agents start (auto)",
                   [&options = options_](const std::string& name) {
                     options.attach.via = parse_name<Via>(name).value_or(Via::automatic);
@@ -263,7 +266,7 @@ std::variant<Invocation, int> parse_arguments(int count, const char* const* argu
   Invocation call;
   const std::string first = count > 1 ? arguments[1] : "";
   // To set up the other commands would be a fortieth of a quick attach.
-  first == "attach" ? add_attach(program, call) : add_subcommands(program, call);
+  (first == "attach" ? add_attach : first == "run" ? add_run : add_subcommands)(program, call);
 
   const bool is_command = !program.get_subcommands([&](const CLI::App* app) { return app->check_name(first); }).empty();
   if (first == "run") call.options.attach.stall_timeout = kRunStallTimeout;

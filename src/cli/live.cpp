@@ -44,9 +44,7 @@ tui::Feed feed_for(Capture first, const Options& options) {
     auto output = Output::open(one_file);
     return output ? output->publish(capture, conclusion, std::nullopt) : output.error();
   };
-  return {.first = std::move(first),
-          .save = save,
-          .endings = {".json", ".html", ".txt", ".md", ".perfetto.json", ".folded", ".dot"}};
+  return {.first = std::move(first), .save = save, .endings = file_endings()};
 }
 
 int leave(const Result<tui::Parting>& parting, Output& output) {

@@ -31,6 +31,9 @@ struct Options {
   std::vector<std::string> output_paths;
   bool redact = false;
   RedactionOptions redaction;
+
+  // Whether the report is one that is kept or passed on, and so may become a ticket.
+  bool may_become_ticket() const { return !output_paths.empty() || format != Format::text || live; }
 };
 
 struct Invocation {

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "base/child_process.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "diagnosis/probe_verdict.h"
 #include "model/secret_values.h"
@@ -17,17 +18,16 @@ namespace wireup::cli {
 
 Result<Output> Output::open(const Options& options) {
   if (const auto usable = options.live ? tui::check_terminal() : Result<>{}; !usable) return usable.error();
+  if (options.format == Format::wireup && ::isatty(STDOUT_FILENO) != 0)
+    return error("the format wireup is compressed, and standard output is a terminal; use -o FILE.wireup");
   Output output;
   output.format_ = options.format;
   output.any_hang_ = options.any_hang;
   if (options.redact) output.redactor_.emplace(options.redaction);
   for (const std::string& path : options.output_paths) {
     const auto format = format_of_path(path);
-    if (!format) {
-      return error(
-          "cannot tell the format of {}; end its name with .txt, .json, .md, .html, .perfetto.json, .folded or .dot",
-          path);
-    }
+    if (!format)
+      return error("cannot tell the format of {}; end its name with one of {}", path, join(file_endings(), ", "));
     auto file = OutputFile::open(path);
     if (!file) return file.error();
     output.files_.push_back({*format, std::move(*file)});
@@ -73,7 +73,7 @@ Result<> Output::write(const Capture& capture, const Diagnosis& diagnosis, std::
   // The files come first: a reader that closes the pipe ends this program.
   Result<> outcome;
   for (File& each : files_) {
-    auto written = each.file.write([&](std::ostream& out) { export_capture(out, each.format, capture, diagnosis); });
+    auto written = each.file.write([&](std::ostream& out) { export_file(out, each.format, capture, diagnosis); });
     if (written && each.map) written = each.map->write([&](std::ostream& out) { redactor_->write_map(out); });
     if (outcome) outcome = written;
   }

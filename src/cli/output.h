@@ -24,7 +24,7 @@ class Output {
 
  private:
   struct File {
-    Format format;
+    FileFormat format;
     OutputFile file;
     std::optional<OutputFile> map;  // of the stand-ins
   };

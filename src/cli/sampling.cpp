@@ -4,6 +4,7 @@
 
 #include <iostream>
 
+#include "attach/ticket_facts.h"
 #include "base/child_process.h"
 #include "base/text.h"
 #include "cli/list.h"
@@ -38,7 +39,11 @@ Result<Target> choose_target(const Options& options, Deadline deadline) {
   auto target = !options.pid.empty()   ? find_launcher(options.pid)
                 : !options.job.empty() ? find_job(options.job, deadline)
                                        : only_job(deadline);
-  if (target) target->add_trusted_hosts(options.hosts);
+  if (!target) return target;
+  target->add_trusted_hosts(options.hosts);
+  const bool is_silent = std::ranges::count(target->gaps, GapKind::scheduler_silent, &Gap::kind) > 0;
+  if (Job& job = target->job; options.may_become_ticket() && !is_silent)
+    add_ticket_facts(job, job.scheduler, job.id, deadline.or_within(kTicketPatience));
   return target;
 }
 

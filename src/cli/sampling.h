@@ -7,6 +7,9 @@
 
 namespace wireup::cli {
 
+// How long the scheduler may take to tell what only a ticket needs.
+inline constexpr Seconds kTicketPatience = 2;
+
 // The job that JOB, --pid and --hosts name; with none of them, the user's only running one.
 Result<Target> choose_target(const Options& options, Deadline deadline);
 

@@ -39,8 +39,7 @@ struct SweptJob {
 // hang.html becomes hang-4711.html. An id is the scheduler's or ours, and is still kept from naming a folder.
 std::string path_for_job(const std::string& path, std::string id) {
   std::ranges::replace(id, '/', '_');
-  constexpr std::string_view kDoubleEnding = ".perfetto.json";
-  const std::size_t ending = path.ends_with(kDoubleEnding) ? path.size() - kDoubleEnding.size() : path.rfind('.');
+  const std::size_t ending = path.size() - format_of_path(path).value_or(FileFormat{}).ending_size;
   return fmt::format("{}-{}{}", path.substr(0, ending), id, path.substr(ending));
 }
 

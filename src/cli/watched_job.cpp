@@ -1,5 +1,7 @@
 #include "cli/watched_job.h"
 
+#include <csignal>
+
 #include "attach/agent_pool.h"
 #include "attach/transports/step_options.h"
 #include "base/child_process.h"
@@ -18,7 +20,10 @@ Result<> cancel(std::vector<std::string> command, Seconds timeout) {
   const auto done =
       run_command({.arguments = std::move(command), .dropped_variables = "SCANCEL_*"}, Deadline::after(timeout));
   if (!done) return done.error();
-  if (done->status != 0) return error("`{}` said \"{}\"", line, shortened(trim(done->errors), 200));
+  // Inside the job, the command may itself get the signal that it has asked for.
+  constexpr int kEndedByTerm = 128 + SIGTERM;
+  if (done->status != 0 && done->status != kEndedByTerm)
+    return error("`{}` said \"{}\"", line, shortened(trim(done->errors), 200));
   return {};
 }
 

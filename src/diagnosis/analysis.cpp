@@ -37,8 +37,10 @@ bool has_mpi_linked_in(const Program& program) {
   return program.mpi_family != MpiFamily::unknown && std::ranges::none_of(program.libraries, is_mpi);
 }
 
-// Where the library keeps no state that we can read, a rank in its own code looks the same before and after MPI_Init.
-// It is past it if a peer is, since MPI_Init holds a barrier, or if every rank has the listener that MPI_Init opens.
+// If the MPI library has no init state that we can read, a rank in its own code looks the same before and after
+// MPI_Init. This returns the ranks that must be past MPI_Init all the same. That is so if another rank of the world is
+// past it, since MPI_Init contains a barrier. It is also so if no rank is inside start-up and every rank has a
+// listening socket, which MPI_Init opens.
 Processes silently_past_init(const Analysis& job, const WorldView& world) {
   const auto is_running = [&](const Process* rank) { return job.phase_of(*rank) == Phase::running; };
   const auto is_inside = [&](const Process* rank) { return job.position_of(*rank).in_start_up; };
@@ -81,7 +83,7 @@ bool has_ended(const Process& process) {
 }
 
 const Process* WorldView::find(Rank rank) const {
-  // Where no rank is missing, its number is its place.
+  // If no rank is missing, the rank's number is its index.
   if (const auto place = static_cast<std::size_t>(raw(rank));
       place < processes.size() && processes[place]->rank == rank)
     return processes[place];
@@ -205,8 +207,8 @@ Position Analysis::rank_position(const Process& rank, std::optional<std::size_t>
                             sample && has_process_group(capture_, rank, *sample));
 }
 
-// While a barrier of MPI_Init is open, no rank of its world can have finished. If one that waits in it reads as if it
-// had, the variable is not what it was taken for.
+// No rank can have finished MPI_Init while a barrier inside MPI_Init is open. So if a rank waits in that barrier and
+// its init state reads `finished`, we have read the wrong variable, and the init states of its whole world are ignored.
 void Analysis::check_init_states() {
   has_false_init_state_.resize(capture_.worlds.rows.size());
   for (const Process& rank : capture_.processes) {
@@ -229,7 +231,8 @@ void Analysis::place_ranks() {
     }
     const Position now = positions_[index_of(process)] = rank_position(process, last);
     if (!last || now.phase == Phase::running) continue;
-    // A rank that spins may show two phases by turns, so only a phase that is new to it counts as progress.
+    // A spinning rank may alternate between two phases,
+    // so only the first sample in its current phase counts as progress.
     std::size_t first_here = 0;
     while (first_here < *last &&
            (!process.states[first_here].is_alive() || rank_position(process, first_here) != now)) {
@@ -250,7 +253,7 @@ void Analysis::view_worlds() {
     (process.rank ? world.processes : world.unnumbered).push_back(&process);
   }
   for (WorldView& world : worlds_) {
-    // Of two processes with one number, as after a wrapper's retry, the live one is the rank.
+    // If two processes have the same rank, as after a wrapper script's retry, keep the live one.
     const auto order = [](const Process* process) { return std::pair{*process->rank, has_ended(*process)}; };
     if (!std::ranges::is_sorted(world.processes, {}, order)) std::ranges::stable_sort(world.processes, {}, order);
     const auto twins = std::ranges::unique(world.processes, {}, &Process::rank);
@@ -267,7 +270,7 @@ void Analysis::view_worlds() {
   }
 }
 
-// Ranks that only the timeline knows of.
+// Adds the ranks that have traffic in the timeline but no process in the capture, as in a log.
 void Analysis::place_unrecorded_ranks(WorldView& world) const {
   const auto count = static_cast<std::int32_t>(histories_[world.id.index].size());
   if (knows_only_live_processes()) return;
@@ -302,7 +305,8 @@ bool Analysis::is_outside_job(std::string_view address) const {
 const Process* Analysis::find(std::string_view host_name, std::optional<Pid> pid) const {
   const HostView* view = host(host_name);
   if (view == nullptr || view->processes.empty() || !pid) return nullptr;
-  if (view->processes.front()->pid == pid) return view->processes.front();  // as its proxy usually is
+  // A shortcut: most look-ups are for the proxy, which is usually first.
+  if (view->processes.front()->pid == pid) return view->processes.front();
   const auto [index, is_new] = process_by_pid_.try_emplace(view);
   if (is_new) {
     for (const Process* process : view->processes) index->second.emplace(process->pid.value_or(Pid{}), process);
@@ -312,7 +316,7 @@ const Process* Analysis::find(std::string_view host_name, std::optional<Pid> pid
 }
 
 const Process* Analysis::daemon_above(const Process& process) const {
-  constexpr int kMostWrappers = 16;  // It also ends a loop of parents in a damaged capture.
+  constexpr int kMostWrappers = 16;  // The limit also ends a cycle of parents in a damaged capture.
   const Process* above = &process;
   for (int depth = 0; depth < kMostWrappers && above != nullptr; ++depth) {
     above = find(above->host, above->parent);

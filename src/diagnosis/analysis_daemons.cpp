@@ -15,7 +15,7 @@ std::optional<Phase> earliest_of(const Analysis& job, const Processes& processes
   return found;
 }
 
-// Of the rank that a wrapper or child belongs to, or of the proxies that a remote shell starts.
+// The phase of the process that a helper serves: the rank of a wrapper or child, or the proxies that an ssh starts.
 std::optional<Phase> phase_of_charge(const Analysis& job, const Process& helper) {
   const Process* rank = helper.world && helper.rank ? job.worlds()[helper.world->index].find(*helper.rank) : nullptr;
   if (rank != nullptr) return job.phase_of(*rank);
@@ -25,7 +25,7 @@ std::optional<Phase> phase_of_charge(const Analysis& job, const Process& helper)
   return target->proxies.empty() ? Phase::launch : earliest_of(job, target->proxies);
 }
 
-// Where a proxy stands that has started these ranks or torchruns.
+// The phase of a proxy, given the ranks or torchruns that it has started.
 std::optional<Phase> phase_of_children(const Analysis& job, const Processes& children) {
   if (!children.empty()) return earliest_of(job, children);
   return job.worlds().empty() ? Phase::proxy_callback : Phase::exec;
@@ -33,7 +33,8 @@ std::optional<Phase> phase_of_children(const Analysis& job, const Processes& chi
 
 }  // namespace
 
-// What a launcher, proxy or helper is itself held up in, if anything. Their idle loops look alike in every phase.
+// The phase in which a launcher, proxy or helper is itself blocked, if it is. An idle event loop gives no phase,
+// because it looks the same in all of them.
 std::optional<Phase> Analysis::own_phase(const Process& process) const {
   if (is_torchrun(capture_, process)) return phase_of_agent(process);
   const StackReading& reading = reading_of(process);
@@ -52,7 +53,8 @@ std::optional<Phase> Analysis::own_phase(const Process& process) const {
   return std::nullopt;
 }
 
-// Everything else stands where the slowest of what it started stands.
+// Gives a phase to every process that is not a rank: its own phase if it is blocked, or else the earliest phase among
+// the processes that it started.
 void Analysis::place_the_rest() {
   const auto place = [this](const Process& process, std::optional<Phase> otherwise) {
     const auto own = own_phase(process);
@@ -87,7 +89,8 @@ void Analysis::place_the_rest() {
 
 bool Analysis::is_launching(const Process& launcher) const {
   if (is_torchrun(capture_, launcher)) return is_agent_held_up(launcher);
-  // One that has started torchruns waits only as they do.
+  // A launcher that has started torchruns counts as waiting only if it is blocked itself.
+  // The torchruns are judged separately.
   if (has_agents_) return own_phase(launcher).has_value();
   const auto phase = phase_of(launcher);
   return phase && (phase <= Phase::exec || own_phase(launcher));

@@ -7,8 +7,9 @@
 namespace wireup {
 namespace {
 
-// A late rank's waits may end at a condition, or at a process that runs: neither says whom it needs. That may be any of
-// the rank's children, such as a pool of workers, or the gzip that feeds a tar.
+// Returns the late rank that may be waiting for `process`, one of its children. A rank's chain of waits may end at a
+// condition variable or at a running process, and neither shows what it needs. Any child may then be the one, such as a
+// pool of workers, or the gzip that feeds a tar.
 const Process* rank_that_may_await(const Analysis& job, const Process& process) {
   if (process.relation != Relation::child || !process.world || !process.rank) return nullptr;
   const Process* rank = job.worlds()[process.world->index].find(*process.rank);
@@ -18,7 +19,7 @@ const Process* rank_that_may_await(const Analysis& job, const Process& process) 
   return wait.target == WaitTarget::none && !contains(wait.syscall, "nanosleep") ? rank : nullptr;
 }
 
-// The last sample in which Python was importing a module that no earlier one shows.
+// The last sample in which Python was importing a module that no earlier sample shows.
 std::optional<std::size_t> last_new_import(const Capture& capture, const Process& process) {
   std::optional<std::size_t> last;
   std::set<std::string_view> modules;
@@ -50,8 +51,8 @@ void Analysis::find_started_worlds() {
   const auto is_past_it = [&](const Process* rank) { return is_running(rank) || has_ended(*rank); };
   bool all = true;
   for (WorldView& world : worlds_) {
-    // A rank that is nowhere on hosts that all answered has finished; one on a silent host, or in no line of a
-    // log, was not seen.
+    // If every host answered, a rank that was not found has already exited. If a host did not answer, or the capture is
+    // a log, a missing rank is only unseen.
     const bool is_all_seen = world.unseen.empty() || (!hosts_.empty() && saw_every_host_);
     const bool has_none_behind = is_all_seen && world.in(Phase::running) == world.present &&
                                  std::ranges::all_of(world.unnumbered, is_past_it) &&
@@ -74,7 +75,8 @@ void Analysis::note_progress_of(const Process& process) {
   const bool counts = process.role != Role::other || process.relation == Relation::remote_shell ||
                       process.relation == Relation::step_client;
   if (counts) note_progress(is_rank ? process.world : std::nullopt, process.started);
-  // TCP waits 1 s, then 2 s, to repeat an attempt. So few repeats may be a busy listener's, in a job that is weeks old.
+  // TCP repeats a SYN after 1 s, and again 2 s later. One or two repeats may only mean a busy listener, in a job that
+  // has run for weeks, so the start of that connect counts as progress.
   const Socket* dialling = is_rank ? unanswered_mpi_connect(process) : nullptr;
   if (dialling != nullptr && dialling->retransmits > 0 && dialling->retransmits < 3 && capture_.last_sample_time())
     note_progress(process.world, *capture_.last_sample_time() - ((1 << dialling->retransmits) - 1));
@@ -92,10 +94,11 @@ void Analysis::note_progress_of(const Process& process) {
     for (const WorldId world : waiters.worlds) note_progress(world, time);
     if (waiters.launcher) note_progress(std::nullopt, time);
   };
-  // A script that starts commands may poll or work. Only watching tells, so its silence counts from the first sample.
+  // A script that keeps starting commands may be polling or working, and its past cannot be seen. So a new command
+  // counts as progress at the first sample, and the job is then watched for the whole stall timeout.
   if (!counts && rank == nullptr && capture_.samples.size() > 1)
     note_for_waiters(std::min(process.started, capture_.samples.front().time));
-  // Likewise, an import may be stuck or may be one of thousands.
+  // The same holds for a Python import, which may be stuck or may be one of thousands.
   if (capture_.samples.size() > 1 && is_importing(capture_.python_stack_of(process)))
     note_for_waiters(capture_.samples.front().time);
   const auto imported = last_new_import(capture_, process);
@@ -112,7 +115,8 @@ void Analysis::find_last_progress() {
   for (const Event& event : capture_.timeline) {
     if (is_activity(event)) note_progress(event.world, std::max(event.time, event.reply_time));
   }
-  // A spawn is one start-up of several worlds. A parent comes before the worlds that it spawns.
+  // A spawn is one start-up of several worlds, so parent and children share their progress.
+  // A parent's index is lower than its children's.
   for (std::size_t i = worlds_.size(); i-- > 0;) {
     if (const auto parent = capture_.worlds.rows[i].parent) note_progress(parent, worlds_[i].last_progress);
   }

@@ -1,4 +1,5 @@
-// The part of an Analysis that places PyTorch's workers and agents, and dates their waits.
+// The part of an Analysis that gives a phase to PyTorch's workers and agents (torchruns),
+// and says when their waits began.
 #include "base/text.h"
 #include "diagnosis/analysis.h"
 #include "runtimes/command_lines.h"
@@ -8,7 +9,8 @@
 namespace wireup {
 namespace {
 
-// With --nnodes=MIN:MAX, agents that are enough wait 30 s for more. They are allowed a minute to load before that.
+// With --nnodes=MIN:MAX, torchrun waits 30 s for more nodes once MIN have come; PyTorch calls this the last call.
+// Returns when that wait should be over, allowing another minute for PyTorch to load.
 std::optional<Seconds> end_of_last_call(const Analysis& job, const Process& agent) {
   constexpr Seconds kLastCall = 90;
   const Capture& capture = job.capture();
@@ -32,7 +34,8 @@ void Analysis::find_pytorch_worlds() {
   for (WorldView& world : worlds_) world.uses_pytorch = meet_through_pytorch(capture_, ranks[world.id.index]);
 }
 
-// What a worker with no stack shows: it has reached the store, and listens for peers of which none has come.
+// For a worker with no stack: whether its sockets show that it has reached the store and listens for peers,
+// but no peer has connected.
 bool Analysis::awaits_first_peer(const Process& worker, std::size_t sample) const {
   const auto has = [&](SocketState state, bool of_store) {
     return std::ranges::any_of(worker.sockets, [&](const Socket& socket) {
@@ -44,7 +47,8 @@ bool Analysis::awaits_first_peer(const Process& worker, std::size_t sample) cons
          !has_process_group(capture_, worker, sample);
 }
 
-// NCCL connects in the first collective. While some rank is yet to make that call, the others wait as in any later one.
+// NCCL connects in the first collective. If some rank is running and has not made that call yet, the ranks inside the
+// call only wait for it, as in any later collective. They then count as running.
 void Analysis::place_first_collective(const WorldView& world) {
   const auto is_at = [this](Phase phase) {
     return [this, phase](const Process* rank) { return phase_of(*rank) == phase && !has_ended(*rank); };
@@ -58,7 +62,7 @@ void Analysis::place_first_collective(const WorldView& world) {
   }
 }
 
-// An agent that has workers stands where they do.
+// An agent with live workers has no phase of its own: it takes theirs.
 std::optional<Phase> Analysis::phase_of_agent(const Process& agent) const {
   const auto is_worker = [](const Process* child) { return child->rank && !has_ended(*child); };
   if (std::ranges::any_of(children_of(agent), is_worker)) return std::nullopt;
@@ -68,7 +72,7 @@ std::optional<Phase> Analysis::phase_of_agent(const Process& agent) const {
   return agent.sockets.empty() && !has_loaded ? Phase::launch : Phase::rendezvous;
 }
 
-// It takes many seconds to load PyTorch, and an agent that is at work on that waits for nobody.
+// Loading PyTorch takes many seconds, so an agent that is still loading counts as held up only if it uses no CPU.
 bool Analysis::is_agent_held_up(const Process& agent) const {
   const auto phase = has_ended(agent) ? std::nullopt : phase_of_agent(agent);
   if (phase != Phase::launch) return phase == Phase::rendezvous;
@@ -77,8 +81,8 @@ bool Analysis::is_agent_held_up(const Process& agent) const {
          states.back().cpu_time == states[states.size() - 2].cpu_time;
 }
 
-// A connection to the store tells for how long a process has waited in silence. One that polls the store, or dials it
-// again and again, leaves no such trace, so its wait counts from the first sample that saw it.
+// When the process began to wait at the store. An idle connection to the store shows that time. A process that polls
+// the store, or keeps reconnecting, leaves no such trace, so its wait counts from the first sample that saw it waiting.
 std::optional<Seconds> Analysis::start_of_wait_at_store(const Process& waiter) const {
   const auto last_call = waiter.role == Role::launcher ? end_of_last_call(*this, waiter) : std::nullopt;
   if (capture_.samples.size() < 2 || last_call > capture_.samples.front().time) return last_call;
@@ -89,10 +93,10 @@ std::optional<Seconds> Analysis::start_of_wait_at_store(const Process& waiter) c
       if (python[i] && phase_of_torchrun({}, capture_.python_stacks[*python[i]]) != Phase::rendezvous) first = i + 1;
     }
   }
-  constexpr Seconds kLongestPoll = 3;  // An agent asks once a second.
+  constexpr Seconds kLongestPoll = 3;  // An agent polls the store once a second.
   std::optional<Seconds> since;
   for (const Socket& socket : waiter.sockets) {
-    // The store's host polls it until all have come, and has waited since it began to listen.
+    // The process that hosts the store polls it until all others have come, so it has waited since it began to listen.
     if (socket.state == SocketState::listen && socket.still_since && reading_of(waiter).phase == Phase::rendezvous)
       return std::min(socket.still_since, capture_.samples[first].time);
     since = std::max(since, socket.still_since);

@@ -16,7 +16,8 @@ void Analysis::index_listeners() {
   }
 }
 
-// An address that no host has may be that of a NAT, or one that a host wrongly gave out.
+// Whether a process of the job listens at this endpoint. If no host has the address, the port alone decides: the
+// address may be a NAT's, or a wrong one that a host published.
 bool Analysis::is_listener(const Endpoint& place) const {
   const auto found = listeners_.find(place.port);
   if (found == listeners_.end()) return false;
@@ -29,7 +30,8 @@ bool Analysis::is_mpi_connect(const Process& rank, const Socket& socket) const {
   if (is_listener(socket.peer)) return true;
   const StackReading& reading = reading_of(rank);
   if (reading.in_library && capture_.wait_of(rank).fd == socket.fd) return true;
-  // The peer's listener cannot be seen if its host is silent, or if it has given up waiting.
+  // No listener was found. That proves nothing if the peer's host does not answer or its ranks have ended, so there a
+  // stack that shows MPI connecting is enough.
   const bool is_past_init = rank.state().init == InitState::finished && reading.call != Call::start_up;
   const auto owners = owners_of(socket.peer.host);
   const auto shows_its_ranks = [](const HostView* owner) {

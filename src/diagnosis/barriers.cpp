@@ -5,7 +5,7 @@
 namespace wireup {
 namespace {
 
-// More than two hosts' clocks can disagree once their offsets are corrected.
+// An upper bound on how far two hosts' clocks disagree after their offsets are corrected.
 constexpr Seconds kClockSlack = 0.25;
 
 bool enters_barrier(const Event& event) {
@@ -13,7 +13,7 @@ bool enters_barrier(const Event& event) {
          (event.operation == Operation::connect && !event.participants.empty());
 }
 
-// By world: the ranks of which we would have seen an entry, had they made one.
+// For each world, the ranks that we observed well enough to know whether they entered a barrier.
 std::vector<RankSet> known_ranks(const Capture& capture) {
   std::vector<std::vector<RankSet::Range>> ranges(capture.worlds.rows.size());
   for (const Process& process : capture.processes) {
@@ -72,7 +72,8 @@ std::size_t BarrierMatcher::match(const Event& event) {
   return index;
 }
 
-// A rank enters the first barrier that it has not entered and that was not over before it came.
+// Without sequence numbers, a request is matched to the first barrier that its rank has not entered yet and that had
+// not been released before the request.
 std::size_t BarrierMatcher::match_unnumbered(Series& series, const Event& event) {
   const auto id_of = [&](Rank rank) {
     return std::uint64_t{event.world.value_or(WorldId{}).index} << 32 | static_cast<std::uint32_t>(raw(rank));
@@ -119,7 +120,7 @@ std::map<std::optional<WorldId>, RankSet> BarrierMatcher::expected_in(const Barr
 }
 
 void BarrierMatcher::name_absentees(Barrier& barrier, const std::vector<RankSet>& known) const {
-  // Some logs do not tell whose an entry is.
+  // Some logs show that a barrier was entered, but not by which rank. Nobody can then be called absent.
   if (std::ranges::all_of(barrier.shares, &RankSet::empty, &BarrierShare::entered)) return;
   for (const auto& [world, expected] : expected_in(barrier)) {
     auto share = std::ranges::find(barrier.shares, world, &BarrierShare::world);

@@ -1,4 +1,4 @@
-// Barriers have no names on the wire. This tells which entries of which ranks belong to one.
+// A barrier has no name on the wire. This works out which requests of which ranks belong to the same barrier.
 #pragma once
 
 #include <cstddef>
@@ -18,8 +18,8 @@ namespace wireup {
 struct BarrierShare {
   std::optional<WorldId> world;
   RankSet entered;
-  RankSet missing;  // Expected, seen, and not in it. Empty unless somebody waits.
-  RankSet unseen;   // Expected, and nothing is known of them. Empty unless somebody waits.
+  RankSet missing;  // Ranks that were seen and should have entered, but have not. Empty unless the barrier is open.
+  RankSet unseen;   // Ranks that should have entered, and of which nothing is known. Empty unless the barrier is open.
 };
 
 // A barrier, a fence, or a connect between worlds.
@@ -29,7 +29,7 @@ struct Barrier {
   std::optional<std::int32_t> sequence;    // from 0; not known unless the traffic was seen from its start
   std::vector<Participants> participants;  // empty for a whole world
   std::vector<BarrierShare> shares;        // one, unless it spans worlds
-  bool open = false;                       // Somebody waits in it.
+  bool open = false;                       // Some rank still waits in it.
   std::optional<Seconds> first_entry;
   std::optional<Seconds> last_entry;
   std::optional<Seconds> released;
@@ -40,7 +40,7 @@ class BarrierMatcher {
  public:
   explicit BarrierMatcher(const Capture& capture);
 
-  // Takes each event of the capture's timeline in turn, and gives the index of the barrier that it enters.
+  // Call this for each event of the timeline, in order. Returns the index of the barrier that the event enters, if any.
   std::optional<std::size_t> add(const Event& event);
   std::vector<Barrier> finish() &&;
 
@@ -51,7 +51,8 @@ class BarrierMatcher {
 
     std::map<std::int32_t, std::size_t> numbered;
     std::vector<std::size_t> unnumbered;
-    std::pmr::unordered_map<std::uint64_t, std::size_t> next_of_rank;  // its place in `unnumbered`, by world and rank
+    // The index in `unnumbered` of each rank's next barrier, by world and rank.
+    std::pmr::unordered_map<std::uint64_t, std::size_t> next_of_rank;
   };
   using SeriesKey = std::tuple<std::string, std::optional<WorldId>, std::vector<Participants>>;
   using Entries = std::map<std::optional<WorldId>, std::vector<RankSet::Range>>;

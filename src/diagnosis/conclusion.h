@@ -6,11 +6,12 @@
 
 namespace wireup {
 
-// A claim's subject is what a stalled wait must lead to, if the claim is to be more than a note.
-struct Aside {};         // Nothing waits on it.
-struct NextJob {};       // Nothing of this job waits on it, though it would stop most jobs.
-struct Standstill {};    // The step in which the waiters stand, where their waits can be followed no further.
-struct Prerequisite {};  // Something that start-up needs and lacks: a rank that is gone, a host's proxy, a right value.
+// A claim's subject is the thing that the claim says is wrong. The claim can become the cause only if a stalled wait
+// leads to its subject; otherwise it is a note. See docs/verdicts.md.
+struct Aside {};         // Nothing waits for it, so the claim is only a note.
+struct NextJob {};       // It does not hold this job up, but it would stop most jobs.
+struct Standstill {};    // The phase in which the waiting ranks stand, when their waits can be followed no further.
+struct Prerequisite {};  // Something that start-up needs and lacks, such as a rank that is gone or a host's proxy.
 struct Attempt {};       // A connection, request or call that was itself seen to wait or fail, also after MPI_Init.
 using Subject = std::variant<Aside, NextJob, Standstill, Processes, Prerequisite, Attempt>;
 
@@ -19,7 +20,7 @@ struct EvidenceLine {
   EvidenceLine(Fact what, Fact said, RankSet those = {})
       : about{std::move(what)}, ranks{std::move(those)}, fact{std::move(said)} {}
 
-  Fact about;     // a process, some ranks, a line of a log; or nothing in particular
+  Fact about;     // a process, some ranks, or a line of a log; empty if the line has no subject
   RankSet ranks;  // if it is about ranks of the claim's world
   Fact fact;
 };
@@ -30,33 +31,39 @@ struct Claim {
   std::optional<Phase> phase;
   Confidence confidence = Confidence::low;
   std::optional<WorldId> world;
-  RankSet ranks;                   // The culprits, never those who only wait. Empty when a host is at fault.
+  RankSet ranks;                   // The culprits, never the ranks that only wait. Empty when a host is at fault.
   std::vector<std::string> hosts;  // the culprits' hosts
   Fact summary;
   Fact waiting;  // how many ranks wait for the culprits
   std::vector<EvidenceLine> evidence;
   Facts help;
-  std::string symptom;            // that it rests on, which may have fixes of its own
-  Basis tie = Basis::observed;    // How it is known that this fault is what holds the subject up.
-  bool fatal = false;             // The job met an error that it cannot go on from.
-  bool lasts = true;              // It is no state that every job passes through.
-  bool takes_usual_fixes = true;  // those of its cause, where it has no help of its own
+  std::string symptom;          // the symptom of the message that the claim rests on; a symptom may have its own fixes
+  Basis tie = Basis::observed;  // How well it is known that this fault is what holds the subject up.
+  bool fatal = false;           // The job met an error that it cannot go on from.
+  bool lasts = true;            // False if a healthy job also passes through this state, as while its nodes arrive.
+  bool takes_usual_fixes = true;  // Whether the cause's standard fixes are shown if `help` is empty.
 };
 using Claims = std::vector<Claim>;
 
-// What the usual fixes of a cause depend on.
+// What the advice on a cause depends on. It holds no name, so there is nothing in it to redact.
 struct Circumstances {
   MpiFamily mpi_family = MpiFamily::unknown;
   std::string mpi_version;
-  bool is_under_run = false;
+  Source source = Source::attach;
   bool launcher_lacks_ipv4 = false;  // It looks names up for IPv4, on hosts that have only IPv6 addresses.
+  bool is_python = false;            // The culprit is, or else some rank.
+  bool is_under_slurm = false;
+  bool has_ended = false;
+  bool has_gaps = false;
+  bool has_tried_links = false;
+  bool can_avoid_hosts = false;  // The job could be run without the hosts that are blamed.
 };
 
-// What came of a job that has started. Only the claim of a hang has a cause.
+// The conclusion on a job that is past start-up. Its claim has a cause only if the job hangs.
 struct AfterStartClaim {
   AfterStartState state = AfterStartState::unknown;
   Claim claim;
-  std::optional<Seconds> waiting_seconds;  // for which nothing was seen to move
+  std::optional<Seconds> waiting_seconds;  // how long nothing was seen to move
   bool needs_more_samples = false;         // The state is unknown, and a longer watch would decide it.
 };
 
@@ -69,13 +76,18 @@ struct Conclusion {
   RankSet ranks;
   std::vector<std::string> hosts;
   std::optional<Seconds> waiting_seconds;  // since the last progress
-  Fact summary;                            // where there is no cause
+  Fact summary;                            // used if there is no cause
   Claims claims;
   std::optional<AfterStartClaim> after_start;  // only where the state is `started`
   Circumstances circumstances;
   std::vector<std::optional<Phase>> phases;  // one for each of the capture's processes
 
   bool is_at_fault() const { return state == State::stalled || state == State::failed; }
+  // The claim whose cause the headline names, or a probe's first hazard; null if nothing is blamed.
+  const Claim* leading_claim(Source source) const {
+    if (after_start) return after_start->claim.cause ? &after_start->claim : nullptr;
+    return (cause || source == Source::probe) && !claims.empty() && claims.front().cause ? claims.data() : nullptr;
+  }
 };
 
 }  // namespace wireup

@@ -1,6 +1,7 @@
 #include "diagnosis/diagnose.h"
 
 #include "diagnosis/after_start/after_start.h"
+#include "diagnosis/circumstances.h"
 #include "diagnosis/hazards.h"
 #include "diagnosis/probe_verdict.h"
 #include "diagnosis/rules/rules.h"
@@ -10,7 +11,8 @@
 namespace wireup {
 namespace {
 
-// A job that is only slow is not accused: who is last now may not be in a moment.
+// Nobody is accused in a job that is still starting: the rank that is last now may catch up in a moment. Only a lasting
+// fault keeps its cause.
 void withdraw_blame(std::vector<RankedClaim>& ranked) {
   std::erase_if(ranked, [](const RankedClaim& each) { return each.reach == Reach::where; });
   for (auto& [claim, reach] : ranked) {
@@ -18,7 +20,8 @@ void withdraw_blame(std::vector<RankedClaim>& ranked) {
   }
 }
 
-// A library's error seldom names the variable that led to it, and a module may have set that unknown to the user.
+// Adds the ranks' transport variables to the evidence. A library's error seldom names the variable that caused it, and
+// an environment module may have set the variable without the user's knowledge.
 void add_network_settings(const Analysis& job, Claim& cause) {
   constexpr std::array kSetByVariables{Cause::provider_unusable, Cause::transport_mismatch, Cause::bad_setting,
                                        Cause::wrong_interface};
@@ -46,7 +49,10 @@ void adopt_cause(Conclusion& conclusion, const Claim& cause) {
 
 Conclusion judge_job(const Analysis& job) {
   Claims claims;
-  for (const Rule rule : job.is_pytorch() ? std::span<const Rule>{rules::kForPyTorch} : rules::kAll) rule(job, claims);
+  const rules::Jobs kind = job.is_pytorch() ? rules::Jobs::pytorch : rules::Jobs::mpi;
+  for (const auto& [rule, applies_to] : rules::kAll) {
+    if (applies_to == rules::Jobs::all || applies_to == kind) rule(job, claims);
+  }
   std::vector<RankedClaim> ranked = follow_waits(job, std::move(claims));
   const bool is_any_reached = !ranked.empty() && ranked.front().reach != Reach::aside;
 
@@ -68,35 +74,13 @@ Conclusion judge_job(const Analysis& job) {
   conclusion.claims = without_repeats(std::move(ranked), conclusion.is_at_fault());
   if (conclusion.is_at_fault()) {
     Claim& cause = conclusion.claims.front();
-    // A message that may come in any phase takes the one in which the ranks were seen.
+    // Some messages can be printed in any phase. Their claim takes the phase in which the ranks were seen.
     if (!cause.phase && !cause.symptom.empty()) cause.phase = conclusion.phase;
     add_network_settings(job, cause);
     adopt_cause(conclusion, cause);
   }
   if (conclusion.state == State::started) conclude_after_start(job, conclusion);
   return conclusion;
-}
-
-bool has_only_ipv6(const HostView& host) {
-  if (host.facts == nullptr || !host.facts->network) return false;
-  return std::ranges::none_of(host.facts->network->interfaces, [](const Interface& interface) {
-    return std::ranges::any_of(interface.addresses, [](const std::string& address) {
-      return !contains(address, ":") && !is_loopback(address);
-    });
-  });
-}
-
-Circumstances circumstances_of(const Analysis& analysis) {
-  const Job& job = analysis.capture().job;
-  // Before any rank runs, only the launcher tells which options Open MPI takes.
-  const char* const by_launcher = job.launcher == LauncherKind::orte    ? "4"
-                                  : job.launcher == LauncherKind::prrte ? "5"
-                                                                        : "";
-  return {.mpi_family = job.mpi_family,
-          .mpi_version = job.mpi_version.empty() ? by_launcher : job.mpi_version,
-          .is_under_run = analysis.capture().source == Source::run,
-          .launcher_lacks_ipv4 =
-              job.launcher == LauncherKind::hydra && std::ranges::any_of(analysis.hosts(), has_only_ipv6)};
 }
 
 }  // namespace
@@ -106,7 +90,7 @@ Conclusion diagnose(const Analysis& job) {
   Conclusion conclusion = has_several_runs(job)             ? diagnose_runs(capture)
                           : capture.source == Source::probe ? judge_hosts(job)
                                                             : judge_job(job);
-  conclusion.circumstances = circumstances_of(job);
+  conclusion.circumstances = circumstances_of(job, conclusion);
   if (!conclusion.phases.empty()) return conclusion;
   conclusion.phases.reserve(capture.processes.size());
   for (const Process& process : capture.processes) conclusion.phases.push_back(job.phase_of(process));

@@ -29,14 +29,14 @@ void add_work(const Analysis& job, const Process& process, Claim& claim) {
   if (used >= kBusy) claim.evidence.emplace_back(fact::uses_cpu(used));
 }
 
-// A program that cannot write often tries again for ever, or dies without a word.
+// Notes a full working directory: a program that cannot write often retries for ever, or dies without a message.
 void add_full_disk(const Analysis& job, const Process& process, Claim& claim) {
   const Host* host = job.host(process.host)->facts;
   if (host == nullptr || !host->working_directory || !is_full(*host->working_directory)) return;
   claim.evidence.emplace_back(fact::working_directory_full(process.host, host->working_directory->path));
 }
 
-// What a process that polls keeps asking for, from `attach --follow`.
+// Adds the system calls that `attach --follow` saw, which show what a polling process is waiting for.
 void add_calls(const Analysis& job, const Process& process, Claim& claim) {
   constexpr std::size_t kCallsShown = 4;
   std::vector<CallCount> calls = process.calls;

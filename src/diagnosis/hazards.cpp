@@ -40,13 +40,14 @@ Claim fold(const Analysis& job, const std::vector<const Hazard*>& alike) {
   return claim;
 }
 
-// A scheduler's job also takes in the host that it was submitted from, and hosts that no step uses.
+// Whether the job runs under a scheduler and none of its steps uses this host. A capture also holds the host that the
+// job was submitted from, and allocated hosts that are idle.
 bool is_left_out_of_steps(const Job& job, std::string_view host) {
   const auto uses_it = [&](const Step& step) { return std::ranges::count(step.hosts, host) > 0; };
   return !job.scheduler.empty() && std::ranges::none_of(job.steps, uses_it);
 }
 
-// By the time of a late attach, ranks that died are simply not there.
+// Whether ranks that should be on this host are missing. Ranks that died before `attach` came leave no other trace.
 bool lacks_ranks(const Analysis& job, const HostView& host) {
   const auto misses_ranks = [](const WorldView& world) { return !world.unseen.empty() && !world.in_start_up.empty(); };
   if (!host.answered() || !std::ranges::any_of(job.worlds(), misses_ranks) || starts_no_steps(job, host)) return false;
@@ -61,7 +62,7 @@ bool lacks_ranks(const Analysis& job, const HostView& host) {
   return !only_launches && std::ranges::none_of(host.proxies, is_dialling);
 }
 
-// Under `run`, each rank reports as it starts.
+// Whether a failed job started no rank on a host that it was given. Under `run`, every rank that starts is recorded.
 bool started_no_ranks(const Analysis& job, const HostView& host) {
   const auto misses_ranks = [](const WorldView& world) { return !world.unseen.empty(); };
 
@@ -76,12 +77,12 @@ bool started_no_ranks(const Analysis& job, const HostView& host) {
 }  // namespace
 
 void propose(const Analysis& job, const Hazards& hazards, Claims& found) {
-  // Facts that name a host can be as many as the hosts, and nobody reads more than a screen of them.
+  // A fact that names a host differs for every host, so there can be thousands. Nobody reads more than a screenful.
   constexpr std::size_t kMostFacts = 16;
   std::map<std::pair<bool, std::string>, std::vector<const Hazard*>> by_fact;
   for (const Hazard& hazard : hazards) by_fact[{!hazard.tie, folding_key(hazard.fact)}].push_back(&hazard);
   std::map<std::optional<Cause>, std::size_t> counts;
-  std::map<std::optional<Cause>, std::size_t> firsts;  // among the claims
+  std::map<std::optional<Cause>, std::size_t> firsts;  // the index in `found` of each cause's first claim
   for (const auto& [fact, alike] : by_fact) {
     if (++counts[alike.front()->cause] <= kMostFacts) {
       firsts.try_emplace(alike.front()->cause, found.size());
@@ -232,7 +233,7 @@ std::optional<Tie> by_lost_ranks(const Analysis& job, const HostView& host, Phas
   } else {
     return std::nullopt;
   }
-  // A neighbour has got on with the same hazard, so the rank may have left for reasons of its own.
+  // Another rank on this host has reached the barrier despite the hazard, so the lost rank may have had another reason.
   if (!ranks_in(job, host, {Phase::barrier}).empty()) tie.confidence = std::min(confidence, Confidence::medium);
   return tie;
 }

@@ -1,5 +1,5 @@
-// What is wrong with a host, whether or not it explains a stall. `probe` lists every hazard, and fails for those that
-// would stop a job. In a job, a hazard is only a note until the processes bear it out.
+// A hazard is something wrong with a host, whether or not it explains a stall. `probe` lists every hazard, and fails
+// for those that would stop a job. For a job, a hazard is only a note unless it has a Tie.
 #pragma once
 
 #include <initializer_list>
@@ -9,7 +9,7 @@
 
 namespace wireup {
 
-// What ties a hazard to the stall.
+// The evidence that a hazard caused the stall, such as ranks that died on the host whose /dev/shm is full.
 struct Tie {
   Subject subject = Prerequisite{};
   Phase phase = Phase::launch;
@@ -22,23 +22,23 @@ struct Tie {
 struct Hazard {
   std::optional<Cause> cause;  // what it would cause; nothing if it only slows a job
   const HostView* host = nullptr;
-  Fact fact;    // It has no figures of the host's own, so that like ones fold.
-  Fact detail;  // those figures
+  Fact fact;    // It holds no figures specific to the host, so that equal hazards on many hosts can be merged.
+  Fact detail;  // the host's own figures
   std::optional<Tie> tie;
-  bool stops_jobs = true;  // If most jobs would run in spite of it, `probe` gives it no cause without a tie.
+  bool stops_jobs = true;  // False if most jobs would run in spite of it. `probe` then lists it without a cause.
 };
 using Hazards = std::vector<Hazard>;
 
-// Adds a claim for each fact: one for the hosts where it is proved, and a note for the others.
+// Turns hazards into claims. Hosts with the same fact share a claim: one for those with a tie, and a note for the rest.
 void propose(const Analysis& job, const Hazards& hazards, Claims& found);
 
 // Finds the hosts that differ from the rest in something that should be alike.
 class HostTally {
  public:
   void add(const Fact& value, const HostView& host);
-  // The value of more hosts than any other, unless there is a tie.
+  // The most common value; nothing if two values are equally common.
   Fact usual() const;
-  // The hosts with other values. In a tie, that is all of them.
+  // The hosts that do not have the usual value. If there is no usual value, all hosts.
   std::vector<std::pair<Fact, const HostView*>> odd_ones() const;
 
  private:
@@ -54,50 +54,54 @@ class HostTally {
 // The host's live ranks that stand inside start-up, in one of these phases.
 Processes ranks_in(const Analysis& job, const HostView& host, std::initializer_list<Phase> phases);
 
-// The site's script that has run on the host since before the job's ranks started elsewhere.
+// A site script, such as a Prolog,
+// that has been running on the host since before the job's last progress. Null if none.
 const SiteScript* lasting_site_script(const Analysis& job, const HostView& host);
-// Whether the host has nothing of the job because Slurm has yet to start it there, and not because it has ended.
+// Whether the host has no process of the job because Slurm has not started them yet, as opposed to their having ended.
 bool starts_no_steps(const Analysis& job, const HostView& host);
-// Whether the launcher waits for the host's proxy, and there is none.
+// Whether the job waits for ranks, and this host should have a proxy but has none.
 bool lacks_proxy(const Analysis& job, const HostView& host);
 
-// Whether the job has failed with no rank on the host, and has named that host as it did.
+// Whether the job has failed, the host has no process of the job, and a message that is not a rank's names the host.
 bool lost_its_proxy(const Analysis& job, const HostView& host);
-// Whether every route of ours to the host has met silence.
+// Whether every attempt to start an agent on the host timed out or found it unreachable.
 bool answers_no_route(const HostView& host);
 
-// Why our agent could not be started on the host. A launcher would take the same route, and fail as it did.
+// The hazard that explains why our agent could not be started on the host. A launcher would fail in the same way.
 std::optional<Hazard> hazard_of_own_login(const HostView& host);
-// Why srun could not start it there, whether or not ssh then could.
+// The hazard that explains why srun could not start our agent on the host, even if ssh then could.
 std::optional<Hazard> hazard_of_own_step(const HostView& host);
 
-// A tie by a process that stands where the hazard would hold it up.
+// Makes a tie from a process that is stuck in the phase that the hazard would block.
 Tie by_stuck_process(const Analysis& job, const Process& process, Phase phase, Confidence confidence,
                      Basis basis = Basis::observed);
 
-// Not if the launcher ended it, or it left with status 0.
+// Whether the rank died inside start-up. False if it exited with 0, or by a signal that a launcher sends to end a job.
 bool died_in_start_up(const Analysis& job, const Process& rank);
-// A tie that blames `phase` if ranks of the host died inside start-up, or have vanished while others wait for them.
+// Makes a tie if ranks of the host died inside start-up, or are gone while others wait for them.
+// `phase` gets the blame.
 std::optional<Tie> by_lost_ranks(const Analysis& job, const HostView& host, Phase phase, Confidence confidence);
 
-// A tie if every rank sits in one hierarchical collective of Open MPI, which rests on who shares a host, and they
-// have sent each other too little for it to be a later one. A deadlock of the program can look the same.
+// Makes a tie if every rank sits in the same hierarchical collective of Open MPI, and the ranks have sent so little
+// that it must be their first. That collective depends on knowing which ranks share a host.
+// A deadlock in the program can look the same.
 std::optional<Tie> by_first_collective(const Analysis& job);
 
-// Whether start-up has stood still for long enough that a step which every job takes is worth a word.
+// Whether the job has made no progress for the stall timeout.
+// Until then, a step that every job takes is not worth reporting.
 bool is_quiet(const Analysis& job);
 
 // The distinct programs of the host's ranks.
 std::vector<const Program*> programs_on(const Analysis& job, const HostView& host);
 // The variable's value, or "".
 std::string_view setting(const Program& program, const std::string& name);
-// Those of its variables whose names fit one of the patterns, with their values.
+// The program's variables whose names match one of the patterns, with their values.
 Facts settings_like(const Program& program, std::string_view patterns);
 inline constexpr std::string_view kTransportVariables =
     "FI_PROVIDER I_MPI_OFI_PROVIDER UCX_TLS MPIR_CVAR_CH4_NETMOD OMPI_MCA_pml OMPI_MCA_btl";
-// The first of its libraries whose file name fits one of the patterns.
+// The program's first library whose file name matches one of the patterns.
 const Library* find_library(const Program& program, std::string_view patterns);
-// The soft limit of the host's ranks, or else of its agent; nothing if unlimited.
+// The lowest soft limit among the host's ranks, or the agent's limit if theirs are not known; nothing if unlimited.
 std::optional<std::uint64_t> limit_on(const Analysis& job, const HostView& host, const std::string& name);
 
 }  // namespace wireup

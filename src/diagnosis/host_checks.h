@@ -11,18 +11,18 @@
 
 namespace wireup {
 
-// Why files cannot be made and filled there, if they cannot.
+// Why files cannot be created or written in the file system; empty if they can.
 Fact fault_of(const FileSystem& system);
 bool is_full(const FileSystem& system);
 
-// Equal for two names of one machine. The boot id alone would not do, since containers share it.
+// A key that is equal for two names of the same machine. The boot id alone would not do, since containers share it.
 std::string machine_of(const Host& host);
 
-// Up, and with an address that is neither loopback nor link-local.
+// Whether the interface is up, and has an address that is neither loopback nor link-local.
 bool carries_traffic(const Interface& interface);
 bool gives_only_loopback(const NameLookup& lookup);
 
-// Empty for what is no list of numbers and ranges.
+// Parses "0-3,8". Returns an empty set for malformed text.
 CpuSet parse_cpus(std::string_view list);
 
 // `oversubscribed`: there are more ranks than CPUs that they may use.
@@ -32,7 +32,7 @@ std::optional<Binding> binding_of(const Capture& capture, const Host& host, std:
 
 // "libmpi" for /usr/lib/libmpi.so.12.2.2
 std::string_view library_name(const Library& library);
-// Enough of the identity for people to tell two builds apart.
+// The start of the library's build id, or its size: enough for people to tell two builds apart.
 std::string_view short_identity(const Library& library);
 
 }  // namespace wireup

@@ -37,7 +37,7 @@ const IpRoute* route_taken(const Way& way) {
   return best;
 }
 
-// The host's own addresses whose subnets hold the address, with their interfaces.
+// The host's own addresses that are in the same subnet as `address`, as pairs of interface and address.
 std::vector<std::pair<std::string_view, std::string_view>> links_to(const HostView& host, std::string_view address) {
   std::vector<std::pair<std::string_view, std::string_view>> links;
   if (host.facts == nullptr || !host.facts->network) return links;
@@ -61,7 +61,7 @@ bool is_silent_neighbour(const HostView& host, std::string_view address) {
                              [&](const Neighbour& entry) { return entry.address == address && !entry.card; });
 }
 
-// Other tables than the main one are known only for a few addresses, so a missing route proves less.
+// Only the main routing table is read whole, so a missing route has medium confidence: another table may have it.
 std::optional<Claim> fault_of_route(const Way& way) {
   const IpRoute* route = route_taken(way);
   const auto links = links_to(*way.from, way.address);
@@ -84,7 +84,7 @@ std::optional<Claim> fault_of_route(const Way& way) {
   } else if (!route->gateway.empty() && is_silent_neighbour(*way.from, route->gateway)) {
     claim.summary = fact::gateway_silent(way.from->name, peer, route->gateway);
   } else if (!route->gateway.empty() && !links_to(*way.to, way.own_address).empty()) {
-    claim.confidence = Confidence::medium;  // A router may bridge the difference.
+    claim.confidence = Confidence::medium;  // A router may still connect the two subnets.
     claim.summary = fact::netmasks_differ(way.from->name, peer, route->gateway, way.to->name);
   } else {
     return std::nullopt;
@@ -99,7 +99,8 @@ bool has_card(const HostView& host, std::optional<std::uint32_t> card) {
          std::ranges::count(host.facts->network->interfaces, card, &Interface::card) > 0;
 }
 
-// Some networks answer for every address themselves. An entry that is right shows that this one does not.
+// Finds a neighbour entry that maps the peer's address to another machine's MAC address. Some networks answer ARP for
+// every address themselves, so this needs another entry that is right, to show that this network does not.
 std::optional<Claim> fault_of_neighbour(const Analysis& job, const Way& way) {
   const auto& neighbours = routed_network(*way.from)->neighbours;
   const auto entry = std::ranges::find(neighbours, way.address, &Neighbour::address);
@@ -112,7 +113,8 @@ std::optional<Claim> fault_of_neighbour(const Analysis& job, const Way& way) {
   if (std::ranges::none_of(neighbours, is_right)) return std::nullopt;
   Claim claim{.cause = Cause::duplicate_address,
               .confidence = Confidence::medium,
-              .hosts = shared_ends({{way.from->name, way.to->name}}),  // The entry may be stale, or the address taken.
+              // Either host may be at fault: the entry may be stale, or another machine may have taken the address.
+              .hosts = shared_ends({{way.from->name, way.to->name}}),
               .summary = fact::wrong_neighbour(way.from->name, way.to->name, way.address),
               .evidence = {fact::card_differs(way.from->name, way.address, way.to->name)}};
   const auto other =

@@ -10,7 +10,7 @@ bool stays_in_one_call(const Analysis& job, const Process& rank) {
   if (rank.threads.empty() || job.reading_of(rank).call == Call::none) return false;
   const auto is_in_that_call = [&](std::optional<Id<Stack>> id) {
     if (!id) return true;
-    // The call's own frame and its caller's say which line of the program made it.
+    // The frames outside the MPI call show which line of the program made it.
     const auto call_site = [&](const Stack& stack) {
       const auto call = std::ranges::find_if(
           stack, [&](const Frame& frame) { return frame.function.ends_with(job.reading_of(rank).call_name); });
@@ -33,7 +33,7 @@ bool may_use_fabric(const Analysis& job, const Process& rank) {
 }
 
 bool seems_unconnected(const Analysis& job, const WorldView& world) {
-  // A PyTorch worker that runs has made its connections, however little they have carried.
+  // PyTorch connects its workers during start-up, so running workers are connected even if they have sent little.
   if (world.uses_pytorch && world.in(Phase::connect).empty()) return false;
   static constexpr std::uint64_t kFirstMessages = 32 << 10;  // bytes
   const auto is_cut_off = [&](const Process* rank) {
@@ -104,12 +104,12 @@ std::vector<std::string> hosts_shut_out(const Analysis& job) {
 }
 
 bool wants_link_trials(const Analysis& job, const Conclusion& conclusion) {
-  // The job's own connections show that a filter is there, and seldom at which of their ends.
+  // The job's own connections show that a firewall is there, but seldom on which of the two hosts. Trials can tell.
   if (conclusion.cause == Cause::firewall && conclusion.phase == Phase::connect)
     return job.hosts().size() > 2 || conclusion.confidence == Confidence::low;
   if (conclusion.cause.value_or(Cause::undetermined) != Cause::undetermined || conclusion.state == State::starting)
     return false;
-  // A launcher that has given up on a proxy seldom knows whether that had started.
+  // A launcher that has given up on a proxy seldom knows whether the proxy never started or could not call back.
   const bool has_lost_proxy = job.capture().job.ended && conclusion.phase == Phase::launch;
   return (conclusion.cause && (conclusion.phase == Phase::proxy_callback || has_lost_proxy)) ||
          std::ranges::any_of(job.worlds(), [&](const WorldView& world) { return seems_unconnected(job, world); });

@@ -12,15 +12,15 @@
 namespace wireup {
 namespace {
 
-// "" unless it is one of several tasks.
+// The Slurm step that started the agent, such as "4711.0"; "" unless that step has several tasks.
 std::string step_of_agent(const Analysis& job, const Process& agent) {
   const Program& program = job.capture().program_of(agent);
   if (parse_number<int>(setting(program, "SLURM_STEP_NUM_TASKS")).value_or(1) < 2) return "";
   return std::string{setting(program, "SLURM_JOB_ID")}.append(".").append(setting(program, "SLURM_STEP_ID"));
 }
 
-// Agents that were given different stores or ids by mistake still belong together, if there are no more of them than
-// they expect. Where there are more, they are taken for several launches.
+// Splits agents into launches by their store and id. If the agents are no more than one of them expects, they stay
+// together, since a differing store or id is then a mistake to report.
 std::vector<Processes> split_by_store(const Analysis& job, const Processes& agents) {
   const auto expects_all = [&](const Process* agent) { return rendezvous_of(job, *agent).size >= std::ssize(agents); };
   if (std::ranges::any_of(agents, expects_all)) return {agents};
@@ -62,7 +62,7 @@ void add_meetings_of_agents(const Analysis& job, std::vector<Meeting>& meetings)
 std::vector<Meeting> meetings_of(const Analysis& job) {
   std::vector<Meeting> meetings;
   for (const WorldView& world : job.worlds()) meetings.push_back({.world = world.id});
-  // A world's view has one process for each number, and here it matters if two have the same.
+  // WorldView keeps only one process for each rank, but two workers with the same rank are a fault that must be found.
   for (const Process& process : job.capture().processes) {
     const bool is_worker =
         process.role == Role::rank && process.world && job.worlds()[process.world->index].uses_pytorch;
@@ -108,7 +108,7 @@ Processes tasks_without_agent(const Analysis& job) {
   Processes tasks;
   for (const WorldView& world : job.worlds()) {
     const World& facts = job.capture().worlds[world.id];
-    // Under mpirun there is no step, and the tasks that have an agent are those that the world lacks.
+    // mpirun makes no step. A task that runs torchrun is then recognised by being missing from its world's ranks.
     const bool has_agents = steps.contains(facts.step) && !world.unseen.empty() && !facts.name.starts_with(kTorchWorld);
     if (has_agents && world.in_start_up.empty())
       std::ranges::copy(processes_of(world, world.present), std::back_inserter(tasks));
@@ -123,7 +123,7 @@ Fact name_members(const Analysis& job, const Processes& members) {
 }
 
 Claim claim_about_meeting(const Analysis& job, const Meeting& meeting, Cause cause, Fact summary) {
-  // An agent's stack has no line of the user's.
+  // An agent's stack has no line of the user's code, so only its phase is shown.
   const Process& first = *meeting.waiters.front();
   const Fact wait = meeting.world ? fact::wait_like(stack_of_thread(job, first), meeting.waiters.size())
                                   : fact::waits_in_phase(Phase::rendezvous, job.reading_of(first).phase_frame,

@@ -8,7 +8,7 @@
 namespace wireup {
 namespace {
 
-// A pattern may hold one range of numbers.
+// A pattern may hold one range of numbers, as in "mlx5_[0-3]".
 bool fits(std::string_view pattern, std::string_view name) {
   if (!contains(pattern, "[")) return pattern == name;
   const auto [prefix, rest] = split_once(pattern, "[");

@@ -14,14 +14,15 @@ std::optional<Phase> pending_phase(const History& history) {
   return history.pending != nullptr ? phase_of_operation(history.pending->operation) : std::nullopt;
 }
 
-// MPI_Init has returned. Start-up goes on only in a spawn, or in a connection that libraries open on first use.
+// The position of a rank whose MPI_Init has returned. It is still in start-up only if it is in a spawn, or is opening a
+// connection that its library makes on first use.
 Position after_init(const RankEvidence& rank) {
   const Call call = rank.stack != nullptr ? rank.stack->call : Call::none;
   if (call == Call::finalize) return kRunning;
   if (call == Call::spawn || pending_phase(rank.history) == Phase::spawn) return inside(Phase::spawn);
   if (call == Call::join && rank.among_spawned) return inside(Phase::spawn);
   const bool may_be_in_mpi = rank.stack == nullptr || rank.stack->in_library;
-  // A job that runs opens connections all the time, so a first attempt proves nothing.
+  // A running job opens connections all the time, so only a SYN that had to be repeated counts.
   if (may_be_in_mpi && rank.dialling != nullptr && rank.dialling->retransmits > 0) return inside(Phase::connect);
   if (may_be_in_mpi && pending_phase(rank.history) == Phase::key_exchange) return inside(Phase::key_exchange);
   return kRunning;
@@ -43,10 +44,10 @@ Position within_init(const RankEvidence& rank) {
     return inside(Phase::hardware_discovery);
   }
   if (const auto pending = pending_phase(rank.history)) return inside(pending);
-  const bool reads_pmi = waits_on_pmi(rank) && rank.wait->syscall == "read";  // so the connect is another thread's
+  const bool reads_pmi = waits_on_pmi(rank) && rank.wait->syscall == "read";  // If so, the connect is another thread's.
   if (rank.dialling != nullptr && !reads_pmi) return inside(Phase::connect);
   const auto by_frames = stack != nullptr ? stack->phase : std::nullopt;
-  // With inner frames stripped, a read of the PMI socket says more than the name of an outer one.
+  // In a stripped library only outer frames have names, so a wait on the PMI socket says more than those names do.
   const bool frames_explain_the_wait =
       by_frames == Phase::barrier || by_frames == Phase::pmi_init || by_frames == Phase::spawn;
   if (by_frames && (!waits_on_pmi(rank) || frames_explain_the_wait)) return inside(by_frames);
@@ -55,7 +56,8 @@ Position within_init(const RankEvidence& rank) {
 
 Position by_stack(const RankEvidence& rank, const StackReading& stack) {
   if (stack.call == Call::start_up) return within_init(rank);
-  // MPI Sessions leave the init state at "not called" for good, so the other calls prove more than it does.
+  // A program that uses MPI Sessions keeps the init state "not called",
+  // so being in another MPI call overrides that state.
   if (stack.call != Call::none) return after_init(rank);
   if (stack.activity == Activity::loading) return {.phase = Phase::exec};
   if (stack.in_library) {
@@ -68,7 +70,8 @@ Position by_stack(const RankEvidence& rank, const StackReading& stack) {
   if (!stack.reaches_bottom && rank.state.init != InitState::not_called)
     return has_met_server ? within_init(rank) : Position{};
   if (!has_met_server) return rank.history.last == nullptr ? kBeforeInit : Position{};
-  // A Sessions program is back in its own code. Of a bare PMIx client, nothing tells whether it has more to exchange.
+  // The rank has connected to its server and is back in its own code. With a known init state, it is a running Sessions
+  // program. Without one, it is a plain PMIx client, which may or may not have more to exchange.
   return rank.state.init == InitState::unknown ? Position{} : kRunning;
 }
 
@@ -77,7 +80,7 @@ Position without_stack(const RankEvidence& rank) {
   if (history.pending != nullptr || waits_on_pmi(rank) || rank.state.init == InitState::inside)
     return within_init(rank);
   if (history.last != nullptr) {
-    // Between two requests: past the last one that was answered, and of the next nothing is known.
+    // The rank is between two requests. The phase of its last request is the best guess, unless that was a barrier.
     const Operation last = history.last->operation;
     return inside(last == Operation::barrier ? std::nullopt : phase_of_operation(last));
   }
@@ -86,12 +89,12 @@ Position without_stack(const RankEvidence& rank) {
   return {};
 }
 
-// The library's variable may have been misread, and is set a little before MPI_Init returns. What a rank is seen to do
-// outvotes it.
+// The position of a rank whose init state reads `finished`. Its stack and requests override that, because the variable
+// may have been misread, and is set a little before MPI_Init returns.
 Position by_finished_state(const RankEvidence& rank) {
   const StackReading* stack = rank.stack;
   if (stack != nullptr && stack->call == Call::start_up) return within_init(rank);
-  // With no frame to tell, the barrier may be that of MPI_Init or that of MPI_Finalize.
+  // Without a frame that names the call, the barrier may be that of MPI_Init or that of MPI_Finalize.
   const bool is_in_unknown_call = stack == nullptr || (stack->call == Call::none && stack->in_library);
   return is_in_unknown_call && pending_phase(rank.history) == Phase::barrier ? Position{} : after_init(rank);
 }

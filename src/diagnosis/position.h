@@ -9,7 +9,7 @@ namespace wireup {
 
 struct Position {
   std::optional<Phase> phase;
-  // Inside MPI_Init, a first connection or a spawn. True also where the evidence does not say in which phase.
+  // The rank is inside MPI_Init, a first connection or a spawn. This can be true even if the phase is not known.
   bool in_start_up = false;
   bool operator==(const Position&) const = default;
 };
@@ -31,14 +31,14 @@ struct RankEvidence {
   const Wait* wait;
   History history;
   bool among_spawned = false;        // The job has spawned worlds.
-  const Socket* dialling = nullptr;  // MPI's connection that has had no answer
+  const Socket* dialling = nullptr;  // a connection that the MPI library is opening, and that has had no answer
 };
 
 Position position_of_rank(const RankEvidence& rank);
-// Of a PyTorch worker, whatever an MPI library that it has loaded says.
+// The position of a PyTorch worker. It ignores the state of any MPI library that the worker has loaded.
 Position position_of_worker(const RankEvidence& rank, bool may_have_pytorch, bool has_process_group);
 
-// A connection to another host that is being opened and has had no answer.
+// The process's connect to another host that has gone unanswered for the longest; null if it has none.
 const Socket* unanswered_connect(const Process& process);
 std::optional<Phase> phase_of_operation(Operation operation);
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::int32_t kShellSignalBase = 128;
 constexpr std::size_t kUnknownErrorsKept = 6;
-constexpr std::size_t kComplaintsKept = 4;
+constexpr std::size_t kComplaintsKept = 6;
 
 // Hydra gives a signal's number as the exit code, and a shell in between adds 128.
 bool died_of(const Message& message, int signal, std::string_view name) {
@@ -280,6 +280,15 @@ std::optional<Phase> Printed::phase_in_this_run(const Message& message, const Me
   if (meaning.any_time) return std::nullopt;
   if (message.speaker == speaker::kPyTorch) return Phase::rendezvous;
   return message.role == Role::launcher ? Phase::launch : Phase::pmi_init;
+}
+
+std::vector<const Message*> Printed::errors_before(const Message& message) const {
+  std::vector<const Message*> errors;
+  for (const Message& earlier : job_.capture().messages) {
+    if (&earlier == &message || errors.size() == kUnknownErrorsKept) break;
+    if (is_error(earlier)) errors.push_back(&earlier);
+  }
+  return errors;
 }
 
 std::optional<Meaning> Printed::meaning_of(const Message& message) const {

@@ -15,6 +15,8 @@ class Printed {
   const Message* first_error() const { return first_error_; }
   // The first few errors of which nothing is known but who printed them.
   const std::vector<const Message*>& unknown_errors() const { return unknown_errors_; }
+  // The first few errors that were printed before this message.
+  std::vector<const Message*> errors_before(const Message& message) const;
   // The first few lines that are no errors by their form, but say that something is amiss.
   const std::vector<const Message*>& complaints() const { return complaints_; }
   // The first message that says that a process gave up, other than because it was told to.

@@ -9,7 +9,7 @@
 namespace wireup {
 namespace {
 
-// What is sure to stop a job comes first.
+// The rules whose findings are sure to stop a job come first.
 constexpr auto kHostRules =
     std::to_array<Rule>({rules::trials_without_job, rules::reachability, rules::mounts, rules::resources,
                          rules::adapters, rules::software, rules::hardware, rules::identity});

@@ -10,7 +10,7 @@ namespace wireup {
 
 Conclusion judge_hosts(const Analysis& job);
 
-// The claims that name a cause. The others only say what may slow a job.
+// Counts the claims that name a cause. The other claims only say what may slow a job.
 std::size_t count_hazards(const Conclusion& conclusion);
 
 }  // namespace wireup

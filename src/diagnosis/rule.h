@@ -1,5 +1,5 @@
 // A rule is a pure function from an Analysis to claims. It reads no clock, file or process, so a saved capture always
-// gives the same answer. A rule says what is wrong, and with what; selection.h decides which claim is the cause.
+// gives the same answer. A rule only says what is wrong; selection.h decides which claim is the cause.
 #pragma once
 
 #include "diagnosis/analysis.h"

@@ -17,13 +17,13 @@ constexpr std::size_t kRunDifferencesShown = 2;
 
 struct Run {
   Capture capture;
-  std::vector<WorldId> worlds;         // what its worlds are in the whole capture
-  std::vector<std::size_t> processes;  // likewise
+  std::vector<WorldId> worlds;         // for each of its worlds, the id in the whole capture
+  std::vector<std::size_t> processes;  // for each of its processes, the index in the whole capture
   std::int32_t first_line = std::numeric_limits<std::int32_t>::max();
   Conclusion conclusion;
 };
 
-// A parent comes before the worlds that it spawns.
+// Copies `root` and the worlds that it spawned into the run. One pass is enough, since a parent precedes its children.
 std::map<WorldId, WorldId> take_worlds(const Capture& whole, WorldId root, Run& run) {
   std::map<WorldId, WorldId> renamed;
   for (WorldId id = root; id.index < whole.worlds.rows.size(); ++id.index) {
@@ -67,7 +67,7 @@ Run take_run(const Capture& whole, WorldId root) {
 auto badness(const Run& run) {
   const Conclusion& conclusion = run.conclusion;
   const bool is_explained = conclusion.cause.value_or(Cause::undetermined) != Cause::undetermined;
-  // A command whose output tells nothing does not outweigh a run that was seen to start.
+  // A run of unknown state ranks as worse than one that started, unless its output holds nothing but complaints.
   const bool is_unclear = conclusion.state == State::unknown &&
                           !(run.capture.timeline.empty() && std::ranges::all_of(run.capture.messages, is_complaint));
   return std::tuple{conclusion.is_at_fault(), is_explained,

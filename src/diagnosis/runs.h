@@ -1,5 +1,5 @@
-// A paste may hold several runs of a job, such as one that works and one that does not. Each is a world with no
-// parent, and is diagnosed by itself.
+// A pasted log may hold several runs of a job, such as one that works and one that does not. Each run is a world with
+// no parent, and is diagnosed by itself.
 #pragma once
 
 #include "diagnosis/analysis.h"
@@ -9,7 +9,8 @@ namespace wireup {
 
 bool has_several_runs(const Analysis& job);
 
-// The verdict is that of the run in the worst state, with a run that started as evidence. The others' causes follow.
+// Returns the verdict of the run in the worst state. A run that started well is used as evidence, and the causes of
+// other failed runs are added as further claims.
 Conclusion diagnose_runs(const Capture& capture);
 
 }  // namespace wireup

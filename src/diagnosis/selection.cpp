@@ -40,18 +40,19 @@ bool is_awaited_by(const Analysis& job, const Claim& claim, const Waiters& waite
   const bool world_has_started = claim.world && job.worlds()[claim.world->index].has_started;
   if (claim.fatal && !world_has_started) return true;
   if (waiters.empty()) {
-    // With nobody waiting yet, a fault holds up whoever comes. If others wait, their waits would have led here.
+    // If nothing waits yet, the fault will hold up whoever comes. But if something waits and its waits do not lead
+    // here, a claim about one process or one world is not the reason.
     const bool is_one_part = is_about<Processes>(claim) || (claim.world && job.worlds().size() > 1);
     return !world_has_started && !(is_one_part && job.something_waits());
   }
-  // One step may only be slow, while another has stalled.
+  // If the job has stalled, the claim must concern a part that has stalled. Another step may only be slow.
   const auto has_stalled = [&](WorldId id) { return is_stalled(job, job.time_without_progress(id)); };
   return !is_stalled(job, job.time_without_progress()) || waiters.launcher ||
          std::ranges::any_of(waiters.worlds, has_stalled);
 }
 
-// A fatal message says why, but names no host, or only the first that failed. The hosts on which the same fault was
-// seen supply the rest, or else the hosts of the ranks that are gone.
+// Completes the hosts of a fatal cause. An error message often names no host, or only the first that failed. The hosts
+// are then taken from another claim with the same cause, or from a claim about ranks that are gone.
 void take_place_from_others(std::vector<RankedClaim>& ranked) {
   if (ranked.empty() || !ranked.front().claim.fatal) return;
   Claim& cause = ranked.front().claim;
@@ -74,11 +75,11 @@ void take_place_from_others(std::vector<RankedClaim>& ranked) {
 
 bool repeats(const RankedClaim& later, const Claim& earlier, bool is_the_cause) {
   const Claim& claim = later.claim;
-  // "This is no start-up hang" would contradict a failed first connection.
+  // A note that the job is past start-up would contradict the cause, such as a failed first connection.
   if (!claim.cause && claim.phase == Phase::running) return is_the_cause;
   if (later.reach == Reach::where)
     return is_the_cause || (claim.world && earlier.world == claim.world && earlier.cause);
-  // A job fails only once, so its own words add nothing to a cause that was seen on its hosts.
+  // A job fails only once, so a second fatal error with the same cause adds nothing.
   if (is_the_cause && earlier.fatal && claim.fatal && is_about<Attempt>(claim) && claim.cause == earlier.cause)
     return true;
   const auto is_named = [&](const std::string& host) { return std::ranges::count(earlier.hosts, host) > 0; };
@@ -90,7 +91,7 @@ bool repeats(const RankedClaim& later, const Claim& earlier, bool is_the_cause) 
   return claim.cause && (earlier.cause == claim.cause || is_its_effect) && has_same_culprits;
 }
 
-// What the job itself has said of the cause often names the file or port, so that line is kept.
+// Moves a quoted line of output from a dropped claim to the cause, because that line often names the file or port.
 void quote_in_cause(const Claim& repeat, Claim& cause) {
   const auto is_quote = [](const EvidenceLine& line) { return line.about.kind == &fact::citation; };
   const auto quote = std::ranges::find_if(repeat.evidence, is_quote);
@@ -106,7 +107,7 @@ std::vector<RankedClaim> follow_waits(const Analysis& job, Claims claims) {
   ranked.reserve(claims.size());
   for (Claim& claim : claims) {
     const Waiters waiters = waiters_for(job, claim);
-    // A claim is no surer than the weakest edge on the way to it.
+    // If the waits reach the subject only through an assumed edge, the claim is a guess too.
     if (is_about<Processes>(claim) && !waiters.empty() && waiters.basis == Basis::assumed) {
       claim.tie = Basis::assumed;
       claim.confidence = std::min(claim.confidence, Confidence::medium);
@@ -132,7 +133,7 @@ Claims without_repeats(std::vector<RankedClaim> ranked, bool has_cause) {
                                        : std::ranges::any_of(by_world, has_said_it);
     if (is_repeat && has_cause) quote_in_cause(claim, kept.front());
     if (is_repeat) continue;
-    // The advice for a rank that is gone would mislead where the cause says why it went.
+    // The standard advice for a missing rank would mislead when the cause already says why the rank is missing.
     if (has_cause && !kept.empty() && each.reach == Reach::who && claim.hosts == kept.front().hosts)
       claim.takes_usual_fixes = false;
     by_world[claim.world].push_back(kept.size());

@@ -9,7 +9,7 @@
 namespace wireup {
 namespace {
 
-// Open MPI finishes a communicator in its first collective.
+// Open MPI finishes setting up a communicator in the first collective on it.
 constexpr std::string_view kLateSetUpFrames = "mca_coll_*_comm_create* *coll_sm_lazy_enable";
 constexpr std::string_view kBottomFrames =
     "main MAIN__ _start __libc_start_main* __libc_start_call_main start_thread *clone *clone3 _dl_start_user";
@@ -29,7 +29,7 @@ Activity activity_of(const Stack& stack) {
   Activity activity = Activity::none;
   for (const Frame& frame : stack) activity = std::min(activity, activity_of_function(plain_name(frame), frame.module));
   if (activity != Activity::none) return activity;
-  // Until the loader hands over, nothing lies below it.
+  // Until the dynamic loader starts the program, the loader's own frame is the outermost.
   return !stack.empty() && matches_any(stack.back().module, "ld-linux* ld-2.* ld64.so*") ? Activity::loading
                                                                                          : Activity::none;
 }
@@ -72,7 +72,7 @@ void read_frame(const Stack& stack, std::size_t index, StackReading& reading) {
   }
 }
 
-// A library of an unknown name is an MPI if the stack shows one of MPI's own entry points in it.
+// A shared library with an unknown name counts as an MPI if the stack shows an MPI entry point inside it.
 LibraryKind kind_of_module(const Stack& stack, std::string_view module) {
   const LibraryKind kind = kind_of_library(module);
   const auto enters_mpi = [&](const Frame& frame) {
@@ -93,7 +93,7 @@ StackReading read_stack(const Stack& stack, bool every_frame_counts) {
     const bool is_programs_own = !every_frame_counts && is_executable(frame.module);
     reading.reaches_bottom = reading.reaches_bottom || is_programs_own || matches_any(plain_name(frame), kBottomFrames);
     const LibraryKind kind = kind_of_module(stack, frame.module);
-    // A debugger that has source lines prints them in place of the library.
+    // A frame with no module counts too: in a pasted backtrace, gdb prints the source line instead of the library.
     if (kind == LibraryKind::other && !every_frame_counts && !frame.module.empty()) continue;
     read_frame(stack, i, reading);
     reading.in_library = reading.in_library || (kind != LibraryKind::other && kind != LibraryKind::topology);

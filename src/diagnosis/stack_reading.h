@@ -1,5 +1,5 @@
-// What one stack says about start-up. A frame counts only if it lies in an MPI, PMI, fabric or topology library,
-// so that a program's own function cannot pass for one of theirs.
+// What one stack says about start-up. A frame counts only if it lies in an MPI, PMI, fabric or topology library, so
+// that a program's own function is not mistaken for a library function of the same name.
 #pragma once
 
 #include "runtimes/functions.h"
@@ -7,9 +7,9 @@
 namespace wireup {
 
 struct StackReading {
-  Call call = Call::none;      // the outermost
+  Call call = Call::none;      // the outermost MPI call
   std::string call_name;       // "MPI_Allreduce"
-  std::optional<Phase> phase;  // by the innermost frame that tells one
+  std::optional<Phase> phase;  // from the innermost frame that belongs to a known phase
   std::string phase_frame;     // that frame's name
   Activity activity = Activity::none;
   bool in_library = false;      // Some frame lies in an MPI, PMI or fabric library.
@@ -17,9 +17,10 @@ struct StackReading {
   std::string component;        // the innermost plug-in or library that is not just waiting, such as "mca_coll_han"
 };
 
-// In a static program, or a launcher's own code, every frame counts.
+// Set `every_frame_counts` for a statically linked MPI or a launcher, whose functions are in the executable itself.
 StackReading read_stack(const Stack& stack, bool every_frame_counts = false);
-// Of a PyTorch worker or agent: init_process_group is its start-up call, and any collective is another call.
+// Reads the stack of a PyTorch worker or agent.
+// init_process_group is Call::start_up, and any collective is Call::other.
 StackReading read_pytorch_stack(const Stack& stack, const PythonStack& python);
 
 }  // namespace wireup

@@ -55,7 +55,7 @@ std::optional<Phase> earliest_phase(const Analysis& job) {
     };
     if (std::ranges::any_of(job.worlds(), has_ranks) || std::ranges::any_of(job.launchers(), is_here)) return phase;
   }
-  // With no rank left, start-up stands where the slowest of them ended.
+  // If no rank is left, use the earliest phase in which a rank ended.
   std::optional<Phase> earliest;
   for (const WorldView& world : job.worlds()) {
     for (const Process* rank : world.processes) {

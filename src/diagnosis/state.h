@@ -5,9 +5,9 @@
 
 namespace wireup {
 
-// `deepest` is null if the waits lead to no claim.
+// `deepest` is the claim that explains most; it is null if the waits lead to no claim.
 State state_of(const Analysis& job, const RankedClaim* deepest);
-// Where the process that is furthest behind stands.
+// The phase of the process that is furthest behind.
 std::optional<Phase> earliest_phase(const Analysis& job);
 Fact summary_without_cause(const Analysis& job, State state);
 

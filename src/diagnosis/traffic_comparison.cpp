@@ -16,7 +16,7 @@ constexpr std::size_t kKeysNamed = 6;
 
 using Events = std::vector<const Event*>;
 
-// "bc-12-seg-1/3" is "bc-*": numbers name ranks, and how many parts a value needs depends on the host.
+// Turns "bc-12-seg-1/3" into "bc-*". The numbers in a key name ranks, and its number of segments depends on the host.
 std::string kind_of_key(std::string_view key) {
   std::string kind;
   for (const char c : split_once(key, "-seg-").first) {
@@ -25,13 +25,13 @@ std::string kind_of_key(std::string_view key) {
   return kind;
 }
 
-// The requests of one run's main world that were seen as they passed.
+// The recorded or logged requests of one run's main world.
 struct Traffic {
   const Capture& capture;
   const WorldView* world = nullptr;
   Events events;
   std::map<std::string, Events> puts;  // by kind of key
-  std::set<std::string> missed;        // likewise
+  std::set<std::string> missed;        // the kinds of key for which a get failed
   const Event* mapping = nullptr;
   bool is_from_start = false;
   bool was_watched = false;
@@ -55,7 +55,7 @@ struct Traffic {
   Fact cite(Fact what, const Event& event) const { return fact::cited(std::move(what), citation_of(capture, event)); }
 };
 
-// What the values of one kind of key are like across hosts.
+// How the values of one kind of key vary between hosts.
 struct Spread {
   std::map<std::string_view, const Event*> by_host;
   std::set<std::string_view> hashes;
@@ -109,12 +109,13 @@ std::optional<TrafficDifference> compare_values(const std::string& key, const Tr
 
 struct TrafficStep {
   Fact fact;
-  std::string key;  // equal for like steps
+  std::string key;  // equal for steps that count as the same
   const Event* event = nullptr;
 };
 using Steps = std::vector<TrafficStep>;
 
-// Which keys a rank reads, and in what order, varies between healthy runs; so a get is a step only if it went wrong.
+// Describes a request as a step to compare; empty if it is not compared. A get is compared only if it went wrong,
+// because even healthy runs differ in which keys a rank reads, and in what order.
 Fact describe_step(const Event& event, const Traffic& good, bool has_same_layout) {
   const bool has_key = event.operation == Operation::put || event.operation == Operation::get;
   const std::string key = has_key ? kind_of_key(event.key) : "";
@@ -141,10 +142,10 @@ std::map<Rank, Steps> steps_of(const Traffic& run, const RankSet& ranks, const T
   return steps;
 }
 
-// Where one rank's two runs part.
+// The first step at which one rank's two runs differ.
 struct Fork {
-  std::size_t barriers = 0;  // that it had passed
-  bool only_waits = false;   // in a barrier, and so for a rank that parted before it
+  std::size_t barriers = 0;  // how many barriers the rank had passed by then
+  bool only_waits = false;   // The rank is in a barrier, so it only waits for a rank that went wrong earlier.
   std::size_t index = 0;
   TrafficStep good;
   TrafficStep bad;
@@ -152,7 +153,7 @@ struct Fork {
   auto order() const { return std::tie(barriers, only_waits, index, good.key, bad.key); }
 };
 
-// A rank that asks for anything has said init, even if that line is torn or cut from its log.
+// A rank that sent any request must have sent init first, even if that line is garbled or missing in its log.
 void assume_init(Steps& steps, const Steps& other) {
   const auto starts_with_init = [](const Steps& some) { return some.front().event->operation == Operation::init; };
   if (!steps.empty() && other.size() > 1 && !starts_with_init(steps) && starts_with_init(other))

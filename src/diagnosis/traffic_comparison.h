@@ -15,7 +15,8 @@ struct TrafficDifference {
   Fact bad;
 };
 
-// Values that changed in kind, the first step at which the runs part, and keys that only one has, in that order.
+// Lists, in this order: values whose nature changed (such as an address that became loopback), the first request at
+// which the runs differ, and keys that only one run puts.
 std::vector<TrafficDifference> compare_traffic(const Analysis& good, const Analysis& bad, const Conclusion& of_bad);
 
 }  // namespace wireup

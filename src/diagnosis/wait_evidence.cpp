@@ -29,7 +29,8 @@ std::vector<WorldId> waiting_worlds(const Analysis& job) {
 Fact describe_waiting(const Analysis& job, const WorldView& world, const RankSet& ranks, std::optional<Phase> phase) {
   const auto quiet = job.time_without_progress(world.id);
   const History history = job.history_of(world.id, ranks.front());
-  if (history.pending != nullptr) return fact::request_unanswered(history.pending->command, quiet);
+  if (history.pending != nullptr)
+    return fact::request_unanswered(history.pending->operation, history.pending->command, quiet);
   const Process* example = world.find(ranks.front());
   const StackReading none;
   const StackReading& reading = example != nullptr ? job.reading_of(*example) : none;
@@ -81,7 +82,7 @@ Fact part_of_awaited(const Wait& wait) {
   }
 }
 
-// What the last of a chain waits on, and what would release it.
+// Adds what the last process or thread of a chain waits on, and what would release it.
 void add_dead_end(const Analysis& job, const WaitChain& chain, Claim& claim) {
   const Actor& last = chain.actors.back();
   const auto outsider =
@@ -128,7 +129,7 @@ Fact count_waiters(const Analysis& job, const Processes& culprits) {
   };
   std::size_t count = count_inside(job, waiters.worlds);
   count -= std::min<std::size_t>(count, std::ranges::count_if(culprits, is_inside));
-  // A rank whose own child is the culprit is named as one, and not counted among those that wait.
+  // If the culprit is a rank's child, that rank is named as a culprit too, so it is not counted as waiting.
   const RankSet blamed = ranks_of(culprits);
   const auto waits_outside = [&](const Process* rank) {
     return !is_inside(rank) && !(rank->world == culprits.front()->world && rank->rank && blamed.contains(*rank->rank));

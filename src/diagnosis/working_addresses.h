@@ -21,9 +21,9 @@ class WorkingAddresses {
 };
 
 const Interface* interface_with(const HostView& host, std::string_view address);
-// Whether it is NCCL, and not Gloo, for which PyTorch's workers wait.
+// Whether the PyTorch workers that are in start-up wait inside NCCL, as opposed to Gloo.
 bool uses_nccl(const Analysis& job);
-// How to make the job's MPI use that interface.
+// Advice on how to make the job's MPI or PyTorch use the interface `good`.
 Fact interface_fix(const Analysis& job, const Interface& good);
 
 }  // namespace wireup

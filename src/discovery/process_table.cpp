@@ -13,7 +13,7 @@ namespace {
 constexpr Seconds kCensusPatience = 2;
 constexpr std::string_view kStepDaemon = "slurmstepd";
 
-// What can be read however stuck the process is.
+// The facts of a process that can be read without blocking, however stuck it is.
 LocalProcess outline(Pid pid, proc::Stat stat, bool is_owners) {
   const KnownProgram known = recognise_program(stat.name);
   return {.pid = pid, .stat = std::move(stat), .is_owners = is_owners, .known = known};
@@ -25,7 +25,8 @@ LocalProcessPtr complete(LocalProcess local) {
   if (auto executable = read_link(proc::path(pid, "exe"))) {
     local.executable = split_once(*executable, " (deleted)").first;
     const KnownProgram by_file = recognise_program(base_name(local.executable));
-    // A script has its own name and its interpreter's file. One that stands in for ssh is as good as ssh.
+    // A script's executable is its interpreter, so the executable normally decides. Two names are kept: a script that
+    // stands in for ssh counts as ssh, and a Python that has renamed itself pt_elastic is a torchrun.
     const bool is_agent = local.known.kind == LauncherKind::torchrun && local.stat.name != "torchrun";
     if (by_file.part != Part::none || (local.known.part != Part::remote_shell && !is_agent)) local.known = by_file;
   }
@@ -46,7 +47,7 @@ std::optional<LocalProcess> outline_if_wanted(Pid pid, uid_t owner) {
 
 }  // namespace
 
-// The directory keeps its owner even where the files in it become root's, as a non-dumpable process's do.
+// Uses /proc/PID itself, which keeps its owner even when the files in it become root's, as for a non-dumpable process.
 std::optional<uid_t> owner_of(Pid pid) {
   struct stat status{};
   return ::stat(proc::path(pid, "").c_str(), &status) == 0 ? std::optional{status.st_uid} : std::nullopt;
@@ -89,7 +90,8 @@ LocalProcessPtr ProcessTable::find(Pid pid) const {
   return found != processes_.end() ? found->second : nullptr;
 }
 
-// A parent that is younger than its child only has the id of one that ended while the table was read.
+// A parent cannot be younger than its child.
+// If it is, the real parent ended and its id was reused while the table was read.
 LocalProcessPtr ProcessTable::parent_of(const LocalProcess& child) const {
   LocalProcessPtr parent = find(child.stat.parent);
   return parent && parent->stat.start_ticks <= child.stat.start_ticks ? parent : nullptr;

@@ -1,5 +1,6 @@
 #include "discovery/selection.h"
 
+#include "base/proc_descriptors.h"
 #include "base/text.h"
 #include "runtimes/command_lines.h"
 #include "runtimes/torchrun.h"
@@ -8,10 +9,10 @@ namespace wireup {
 namespace {
 
 bool is_agent_or_its_carrier(const LocalProcess& process) {
-  // The site's TaskProlog runs before our own step's tasks too.
+  // The site's TaskProlog also runs before the tasks of our own step.
   if (process.variable("SLURM_JOB_NAME") == kOwnStepName && !process.variable("SLURM_SCRIPT_CONTEXT").empty())
     return true;
-  // It may stand inside a shell's script.
+  // The agent's subcommand may be inside a longer argument, as with `sh -c`.
   return std::ranges::any_of(process.command, [](const std::string& argument) {
     return contains(argument, kAgentCommand) && std::ranges::count(words(argument, " ;'\"\\"), kAgentCommand) > 0;
   });
@@ -20,10 +21,11 @@ bool is_agent_or_its_carrier(const LocalProcess& process) {
 std::set<Pid> our_processes(const ProcessTable& table) {
   std::set<Pid> ours;
   for (const auto& [pid, process] : table.processes()) {
-    if (process->stat.name == kOwnStepName) ours.insert(pid);  // Its children may be the job, under `run`.
+    // Only the process itself: under `run`, its children are the job.
+    if (process->stat.name == kOwnStepName) ours.insert(pid);
     if (!is_agent_or_its_carrier(*process)) continue;
     for (const LocalProcessPtr& member : table.family_of(process)) ours.insert(member->pid);
-    // During a TaskProlog, the step's daemon stands above a copy of itself.
+    // While a TaskProlog runs, slurmstepd has forked a copy of itself, so there are two to leave out.
     for (LocalProcessPtr above = table.parent_of(*process);
          above && above->known.part == Part::step_daemon && table.children_of(above->pid).size() == 1;
          above = table.parent_of(*above))
@@ -61,7 +63,8 @@ class Matcher {
            std::ranges::find(selector_.steps, step_of_daemon(process.command)) != selector_.steps.end();
   }
 
-  // A proxy, the login shell that is to start it, or a rank that was sent here with its proxy's address.
+  // Whether the process was given one of the job's addresses to call back to. That is true of a proxy, of the login
+  // shell that will start it, and of a rank that was started here with its proxy's address.
   bool calls_back(const LocalProcess& process) const {
     if (selector_.endpoints.empty()) return false;
     std::vector<Endpoint> callbacks = callbacks_in(process.command);
@@ -69,13 +72,13 @@ class Matcher {
     if (const auto number = parse_number<std::uint16_t>(port)) callbacks.push_back({std::string{server}, *number});
     if (const auto number = parse_number<std::uint16_t>(process.variable("MPISPAWN_CHECKIN_PORT")))
       callbacks.push_back({std::string{process.variable("MPISPAWN_MPIRUN_HOST")}, *number});
-    // Intel's proxy has nothing on its command line: it inherits the connection.
+    // Intel's proxy has no address on its command line. It inherits the connection, so look at its sockets.
     if (callbacks.empty() && process.known.part == Part::proxy)
       std::ranges::transform(sockets_of(process), std::back_inserter(callbacks), &Socket::peer);
     return std::ranges::any_of(callbacks, [this](const Endpoint& each) { return is_jobs(each); });
   }
 
-  // A torchrun that dials the job's store, or that keeps it, by whichever name it knows its own host.
+  // Whether the process is a torchrun that connects to the job's store, or hosts it under any name for its own host.
   bool joins_meeting(const LocalProcess& process) const {
     if (selector_.meetings.empty() || process.known.kind != LauncherKind::torchrun || !process.environment)
       return false;
@@ -120,8 +123,8 @@ class Matcher {
   std::string_view host_;
 };
 
-// The process whose whole family the match brings in. Over ssh only the ranks have the scheduler's variables, and not
-// their proxy; and the srun of a step may be no more than mpiexec's helper.
+// The ancestor whose whole family is selected when `process` matches. It may be the proxy above a rank, since under ssh
+// only the ranks have the scheduler's variables. It may also be the mpiexec above an srun that only starts proxies.
 LocalProcessPtr root_for(const ProcessTable& table, const LocalProcessPtr& process) {
   const LocalProcessPtr server = nearest_server_above(table, *process);
   if (!server) return process;
@@ -145,7 +148,8 @@ std::vector<LocalProcessPtr> select_processes(const ProcessTable& table, const S
   std::set<Pid> chosen;
   for (const auto& [pid, process] : table.processes()) {
     if (ours.contains(pid) || chosen.contains(pid)) continue;
-    // A script that the user named may itself run in a step, as under `srun --pty`, beside other jobs.
+    // A script that the user named is its own root.
+    // It may run in a step, as under `srun --pty`, that holds other jobs too.
     const bool is_named = matcher.is_named_launcher(*process);
     const bool is_root = (is_named && !process->known.is_server()) || before.contains(process->identity());
     if (!is_root && !is_named && !matcher.is_marked(*process) && !matcher.is_step_daemon(*process) &&

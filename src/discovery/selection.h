@@ -1,4 +1,5 @@
-// Which of a user's processes are one job's. Another job of the same user, and our own helpers, are left out.
+// Selects a user's processes that belong to one job.
+// The user's other jobs, and wireup-trace's own processes, are left out.
 #pragma once
 
 #include <set>
@@ -11,13 +12,13 @@ namespace wireup {
 
 using ProcessIdentities = std::set<std::pair<Pid, std::uint64_t>>;
 
-// Parents come before their children. What was selected `before` stays selected, so that a rank is not lost with its
-// proxy, nor taken for a stranger once it is a zombie.
+// Parents come before their children. A process that was selected `before` stays selected, so that a rank is still
+// known after its proxy has died, or once it is a zombie.
 std::vector<LocalProcessPtr> select_processes(const ProcessTable& table, const SocketTable& sockets,
                                               const Selector& selector, std::string_view host,
                                               const ProcessIdentities& before);
 
-// The launchers that no other launcher started, ours aside.
+// The launchers that no other launcher started, leaving out those that start our agents.
 std::vector<LocalProcessPtr> outermost_launchers(const ProcessTable& table);
 
 }  // namespace wireup

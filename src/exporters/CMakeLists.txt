@@ -1,8 +1,8 @@
-wireup_library(exporters USES diagnosis report)
+wireup_library(exporters USES diagnosis report LINKS PkgConfig::zstd)
 
 # The web page's sources become strings in the program, so that it stays one file.
 foreach(part page.html page.css elements.js lanes.js drawing.js timeline.js messages.js stacks.js hosts.js
-             sections.js)
+             waits.js sections.js)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${part})
   file(READ page/${part} content)
   cmake_path(GET part EXTENSION kind)

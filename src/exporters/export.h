@@ -11,10 +11,18 @@
 
 namespace wireup {
 
-WIREUP_ENUM(Format, text, json, markdown, html, perfetto, folded, dot)
+WIREUP_ENUM(Format, text, json, markdown, html, perfetto, folded, dot, wireup)
 
-// By the ending of the file's name: .txt, .json, .md, .html, .perfetto.json, .folded or .dot.
-std::optional<Format> format_of_path(std::string_view path);
+// What the ending of a file's name asks for.
+struct FileFormat {
+  Format format = Format::text;
+  bool adds_zstd = false;  // Format::wireup is compressed by itself.
+  std::size_t ending_size = 0;
+};
+
+std::vector<std::string> file_endings();  // ".json", ".html" and so on
+// Any of the endings may be followed by .zst, and .zst alone is as .wireup.
+std::optional<FileFormat> format_of_path(std::string_view path);
 
 struct TextStyle {
   bool colour = false;
@@ -23,5 +31,6 @@ struct TextStyle {
 
 void export_capture(std::ostream& out, Format format, const Capture& capture, const Diagnosis& diagnosis,
                     const TextStyle& style = {});
+void export_file(std::ostream& out, FileFormat file, const Capture& capture, const Diagnosis& diagnosis);
 
 }  // namespace wireup

@@ -1,4 +1,5 @@
 // A page to paste into a ticket. A job's words stand only in code, where they cannot link, mention or format.
+#include <fmt/chrono.h>
 #include <fmt/ostream.h>
 
 #include <functional>
@@ -19,11 +20,12 @@ namespace {
 // Each section's share, in bytes, of the 65,536 characters that GitHub takes.
 constexpr std::size_t kVerdictRoom = 12000;
 constexpr std::size_t kJobRoom = 3000;
-constexpr std::size_t kCommandRoom = 3000;
+constexpr std::size_t kCommandRoom = 2000;
+constexpr std::size_t kScriptRoom = 4000;
 constexpr std::size_t kStacksRoom = 12000;
 constexpr std::size_t kTimelineRoom = 7000;
 constexpr std::size_t kDifferencesRoom = 4000;
-constexpr std::size_t kHostsRoom = 14000;
+constexpr std::size_t kHostsRoom = 11000;
 constexpr std::size_t kOutputRoom = 5000;
 constexpr std::size_t kGapsRoom = 3000;
 
@@ -76,6 +78,19 @@ void write_table(std::ostream& out, std::string_view title, std::size_t room, co
   fmt::print(out, "{}\n\n{}\n{}", title, kept, kept.size() < rows.size() ? std::string{kCut} + '\n' : "");
 }
 
+std::string utc_date(Seconds unix_seconds) {
+  return fmt::format("{:%Y-%m-%d %H:%M:%S} UTC",
+                     fmt::gmtime(static_cast<std::time_t>(std::clamp(unix_seconds, 0.0, 1e11))));
+}
+
+// Administrators search their logs by it. A pasted log does not tell when its job ran.
+std::string describe_date(const Capture& capture) {
+  if (!capture.started_at) return "not known; this report was made on " + utc_date(unix_time());
+  const std::string seen = utc_date(*capture.started_at + capture.last_sample_time().value_or(0));
+  return capture.source == Source::probe ? seen
+                                         : fmt::format("started {}, last seen {}", utc_date(*capture.started_at), seen);
+}
+
 void write_job(std::ostream& out, const Capture& capture) {
   const Job& job = capture.job;
   std::set<std::string> programs;
@@ -91,6 +106,9 @@ void write_job(std::ostream& out, const Capture& capture) {
     if (!value.empty()) rows += fmt::format("| {} | {} |\n", name, cell(value));
   };
   add("job", join(describe_job(capture), ", "));
+  add("date", describe_date(capture));
+  add("scheduler", job.scheduler_version.empty() && !job.scheduler.empty() ? job.scheduler + ", version not collected"
+                                                                           : job.scheduler_version);
   add("launcher", job.launcher == LauncherKind::unknown ? "" : name_of(job.launcher));
   for (const std::string& release : releases) add("MPI", release);
   for (const std::string& program : programs) add("program", program);
@@ -105,7 +123,7 @@ void write_hosts(std::ostream& out, const Capture& capture, const Verdict& verdi
   if (hosts.empty()) return;
   struct Row {
     HostFact fact;
-    std::array<std::string, 2> values;
+    std::array<std::optional<std::string>, 2> values;
   };
   const HostFacts facts{capture};
   std::vector<Row> rows;
@@ -124,15 +142,16 @@ void write_hosts(std::ostream& out, const Capture& capture, const Verdict& verdi
   }
   table += hosts.size() == 1 ? "\n|---|---|---|\n" : "\n|---|---|---|---|\n";
   const auto differs = [&](const Row& row) {
-    return hosts.size() > 1 && row.fact.comparable && row.values[0] != row.values[1];
+    return row.fact.comparable && row.values[0] && row.values[1] && row.values[0] != row.values[1];
   };
+  const auto shown = [](const std::optional<std::string>& value) { return value ? cell(*value) : "not seen"; };
   std::ranges::stable_sort(rows, {}, [&](const Row& row) { return std::pair{!differs(row), row.fact.topic}; });
   for (const Row& row : rows) {
     table += fmt::format("| {}{} | {} |", topic_title(row.fact.topic), differs(row) ? ", **differs**" : "",
                          cell(row.fact.name));
     const bool is_same = row.values[0] == row.values[1];
-    table += fmt::format(" {} |", cell(row.values[0]));
-    table += hosts.size() == 1 ? "\n" : fmt::format(" {} |\n", is_same ? "the same" : cell(row.values[1]));
+    table += fmt::format(" {} |", shown(row.values[0]));
+    table += hosts.size() == 1 ? "\n" : fmt::format(" {} |\n", is_same ? "the same" : shown(row.values[1]));
   }
   write_table(out, hosts.size() == 1 ? "### Host" : "### Two hosts side by side", kHostsRoom, table);
 }
@@ -148,12 +167,18 @@ void write_markdown(std::ostream& out, const Capture& capture, const Diagnosis& 
   write_block(out, "### Command line", kCommandRoom, [&](TextPage& page) {
     if (!capture.job.command.empty()) page.line(shell_join(capture.job.command));
   });
+  write_block(out, "### Launch lines of the batch script", kScriptRoom, [&](TextPage& page) {
+    for (const std::string& line : capture.job.launch_lines) page.line(line);
+  });
   write_block(out, "### Merged stacks, outermost call first", kStacksRoom,
               [&](TextPage& page) { page.table(stack_rows(capture, verdict, kTicketStacks)); });
   write_block(out, "### End of the timeline", kTimelineRoom,
               [&](TextPage& page) { page.table(timeline_rows(capture, kTicketTimeline)); });
-  write_block(out, "### Host differences", kDifferencesRoom,
-              [&](TextPage& page) { page.table(difference_rows(comparison, kTicketDifferences)); });
+  write_block(out, "### Host differences", kDifferencesRoom, [&](TextPage& page) {
+    Rows rows = difference_rows(comparison, kTicketDifferences);
+    add_coverage(capture, comparison, rows);
+    page.table(std::move(rows));
+  });
   write_hosts(out, capture, verdict, comparison);
   write_block(out, "### End of the output", kOutputRoom, [&](TextPage& page) {
     const std::size_t shown = std::min(capture.output.size(), kOutputLines);

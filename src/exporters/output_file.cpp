@@ -3,14 +3,13 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <array>
 #include <cstdio>
 #include <cstdlib>
-#include <ostream>
 
 #include "base/file_descriptor.h"
 #include "base/files.h"
 #include "base/within.h"
+#include "exporters/sink.h"
 
 namespace wireup {
 namespace {
@@ -18,44 +17,9 @@ namespace {
 constexpr Seconds kOpenPatience = 10;
 constexpr Seconds kWritePatience = 30;  // for one step, of which the last may have to flush the whole file
 
-// Takes bytes, and gives errno, or 0.
-using Sink = std::function<int(std::string_view)>;
-
 int write_to(int fd, std::string_view bytes) {
   const auto written = write_all(fd, bytes);
   return written ? 0 : written.error().code;
-}
-
-// Unlike std::filebuf, it keeps the reason for a failure.
-class SinkBuffer : public std::streambuf {
- public:
-  explicit SinkBuffer(Sink sink) : sink_{std::move(sink)} { setp(bytes_.begin(), bytes_.end()); }
-  int failure() const { return failure_; }
-
- private:
-  int sync() override {
-    if (failure_ != 0) return -1;
-    failure_ = sink_({pbase(), pptr()});
-    setp(bytes_.begin(), bytes_.end());
-    return failure_ == 0 ? 0 : -1;
-  }
-  int_type overflow(int_type next) override {
-    if (sync() != 0) return traits_type::eof();
-    return next == traits_type::eof() ? 0 : sputc(traits_type::to_char_type(next));
-  }
-
-  Sink sink_;
-  int failure_ = 0;
-  std::array<char, 65536> bytes_{};
-};
-
-// Gives errno, or 0.
-int fill_sink(Sink sink, const std::function<void(std::ostream&)>& fill) {
-  SinkBuffer buffer{std::move(sink)};
-  std::ostream out{&buffer};
-  fill(out);
-  out.flush();
-  return buffer.failure();
 }
 
 std::string directory_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }

@@ -18,11 +18,12 @@
 #include "report/overview.h"
 #include "report/start_up_times.h"
 #include "report/timeline.h"
+#include "report/wait_picture.h"
 
 namespace wireup {
 namespace {
 
-// What a browser still opens quickly.
+// A browser still opens a page of this size quickly.
 constexpr std::size_t kMostLanes = 20'000;
 constexpr std::size_t kMostMarks = 400'000;
 constexpr std::size_t kMostHostsInFull = 64;
@@ -33,9 +34,27 @@ using Texts = std::vector<std::string>;
 struct PageFinding {
   std::string label;
   std::string summary;
+  std::vector<Texts> lead;      // each a label and a text, in everyday words
   std::vector<Texts> evidence;  // each a subject, which may be empty, and a text
   Texts help;
-  WIREUP_FIELDS(label, summary, evidence, help)
+  WIREUP_FIELDS(label, summary, lead, evidence, help)
+};
+
+struct PageArrow {
+  std::size_t to = 0;  // an index into PageData::waits
+  std::string words;
+  std::string basis;
+  bool closes_cycle = false;
+  WIREUP_FIELDS(to, words, basis, closes_cycle)
+};
+
+struct PageBox {
+  BoxKind kind = BoxKind::process;
+  std::string name;
+  std::string detail;
+  bool culprit = false;
+  std::vector<PageArrow> arrows;
+  WIREUP_FIELDS(kind, name, detail, culprit, arrows)
 };
 
 struct PageLane {
@@ -45,8 +64,8 @@ struct PageLane {
   std::optional<Rank> rank;
   std::optional<Phase> phase;
   bool culprit = false;
-  std::vector<double> phases;  // threes: start, end, and an index into phase_names
-  std::vector<double> marks;   // fours: start, end, and indices into kinds and texts
+  std::vector<double> phases;  // three numbers for each: start, end, and an index into phase_names
+  std::vector<double> marks;   // four numbers for each: start, end, and indices into kinds and texts
   WIREUP_FIELDS(name, host, world, rank, phase, culprit, phases, marks)
 };
 
@@ -54,7 +73,9 @@ struct PageKind {
   std::string command;
   std::string outcome;  // "answered", "open" or "failed"
   bool milestone = false;
-  std::string timing;  // "exact"; "latest" if it was sent then or before; "unknown" if it is put with the one before it
+  // "exact"; "latest" if the request was sent at its time or before; "rough" if the time comes from the kernel's clock
+  // ticks, as a process's start does; "unknown" if it has no time, and is drawn at the time of the event before it.
+  std::string timing;
   WIREUP_FIELDS(command, outcome, milestone, timing)
   auto operator<=>(const PageKind&) const = default;
 };
@@ -104,6 +125,7 @@ struct PageData {
   std::string state;  // it gives the headline its colour
   std::string phases;
   std::vector<PageFinding> findings;  // the verdict first
+  std::vector<PageBox> waits;
   bool has_times = true;
   Seconds start = 0;
   Seconds end = 0;
@@ -120,9 +142,9 @@ struct PageData {
   PageStacks stacks;
   std::vector<PageFact> facts;
   std::size_t compared_hosts = 0;
-  std::vector<PageHost> hosts;  // the two to put side by side first
+  std::vector<PageHost> hosts;  // The first two are those that "Side by side" opens on.
   Texts gaps;
-  WIREUP_FIELDS(job, origin, command, state, phases, findings, has_times, start, end, zero, start_up_end,
+  WIREUP_FIELDS(job, origin, command, state, phases, findings, waits, has_times, start, end, zero, start_up_end,
                 start_up_times, phase_names, kinds, texts, lanes, omitted_lanes, barriers, output, stacks, facts,
                 compared_hosts, hosts, gaps)
 };
@@ -153,10 +175,26 @@ void add_findings(const Verdict& verdict, PageData& page) {
     for (const Evidence& line : evidence_of(*finding)) added.evidence.push_back({line.subject, line.text});
   };
   add(headline_of(verdict), leading_finding(verdict));
+  page.findings.front().help.clear();
+  for (const auto& [label, text] : lead_lines(verdict))
+    page.findings.front().lead.push_back({std::string{label}, text});
   for (const Finding* finding : other_findings(verdict)) add(headline_of(*finding), finding);
 }
 
-// Where not all fit, the culprits come first, then those in the rarest phases.
+void add_waits(const WaitPicture& picture, PageData& page) {
+  for (const WaitBox& box : picture.boxes) {
+    PageBox shown{.kind = box.kind, .name = box.name, .detail = box.detail, .culprit = box.is_culprit};
+    for (const WaitArrow& arrow : box.arrows) {
+      shown.arrows.push_back({.to = arrow.to,
+                              .words = std::string{arrow_words(box, picture.boxes[arrow.to])},
+                              .basis = std::string{basis_name(arrow.basis)},
+                              .closes_cycle = arrow.closes_cycle});
+    }
+    page.waits.push_back(std::move(shown));
+  }
+}
+
+// If the page cannot hold every lane, it keeps the culprits first, and then takes one lane of each phase in turn.
 std::vector<std::size_t> choose_lanes(const std::vector<Lane>& lanes) {
   std::map<std::optional<Phase>, std::size_t> seen;
   std::vector<std::size_t> turns;
@@ -177,15 +215,16 @@ std::vector<std::size_t> choose_lanes(const std::vector<Lane>& lanes) {
 PageKind kind_of(const Event& event) {
   const bool has_failed =
       event.status.value_or(0) != 0 || !event.malformed.empty() || event.operation == Operation::abort;
-  const bool is_bound = event.protocol && event.origin == Origin::reconstructed;
+  const bool is_recorded = event.origin != Origin::reconstructed;
   return {.command = event.command,
           .outcome = has_failed       ? "failed"
                      : event.answered ? "answered"
                                       : "open",
           .milestone = !event.protocol,
-          .timing = !event.time ? "unknown"
-                    : is_bound  ? "latest"
-                                : "exact"};
+          .timing = !event.time      ? "unknown"
+                    : is_recorded    ? "exact"
+                    : event.protocol ? "latest"
+                                     : "rough"};
 }
 
 void add_lanes(const Lanes& layout, PageData& page) {
@@ -234,8 +273,8 @@ void add_barriers(const Capture& capture, const Lanes& layout, PageData& page) {
   }
 }
 
-// The output, with its errors marked. An error that no one line holds gets a line of its own, as do all of a log's,
-// whose other lines the capture does not keep.
+// Adds the job's output, with the errors marked. An error that spans several lines gets an extra line. So does each
+// error of a log, because the capture keeps no other lines of a log.
 void add_output(const Capture& capture, PageData& page) {
   constexpr std::string_view kNoErrors = "noise greeting job-succeeded runs-alone step-created thread-pinned";
   std::multimap<std::size_t, PageLine> lines;  // by number; a message counts the lines of output from 1
@@ -310,6 +349,7 @@ void write_page_data(std::ostream& out, const Capture& capture, const Diagnosis&
   std::ranges::copy(describe_logs(capture), std::back_inserter(page.job));
   add_origin(capture, page);
   add_findings(diagnosis.verdict, page);
+  add_waits(picture_of_waits(capture, diagnosis.verdict), page);
   add_lanes(layout, page);
   add_barriers(capture, layout, page);
   if (diagnosis.verdict.state == State::started) add_start_up_times(capture, page);

@@ -17,7 +17,7 @@ constexpr std::size_t kMostThreadStacks = 200;
 
 using ProcessIndices = std::vector<std::size_t>;  // into Capture::processes
 
-// Processes of one role, as a branch that describe_members() and is_of_culprits() take.
+// Wraps processes of one role in a StackBranch, so that describe_members() and is_of_culprits() can be used on them.
 StackBranch branch_of(const Capture& capture, const ProcessIndices& members) {
   StackBranch branch{
       .role = capture.processes[members.front()].role, .count = members.size(), .example = members.front()};
@@ -35,8 +35,8 @@ PageFrame page_frame(const ShownFrame& frame) {
       .name = describe_frame(frame), .module = frame.function.empty() ? "" : frame.module, .inferred = frame.inferred};
 }
 
-// The tree drops a frame's line where its members differ in it, as they do in `main` whenever one rank goes astray.
-// This finds those lines again in the members' own stacks.
+// The merged tree has no source line for a frame in which its processes are at different lines, as they are in `main`
+// whenever one rank goes astray. This class finds those lines in the processes' own stacks.
 class VaryingLines {
  public:
   VaryingLines(const Capture& capture, const StackTree& tree) : capture_{capture}, tree_{tree} {
@@ -51,7 +51,7 @@ class VaryingLines {
     }
   }
 
-  // The rarest first.
+  // "solver.c:52 in rank 3" for each line of that frame, the rarest first.
   std::vector<std::string> of(std::size_t branch, std::size_t frame) const {
     const auto found = members_.find({branch, frame});
     if (found == members_.end()) return {};
@@ -65,7 +65,7 @@ class VaryingLines {
   }
 
  private:
-  // From the innermost frame outwards. The stack may have frames that the tree leaves out.
+  // Matches the stack to the tree from the innermost frame outwards, skipping frames that the tree leaves out.
   void add(std::size_t leaf, const ShownStack& stack, const ProcessIndices& members) {
     auto own = stack.begin();
     for (std::optional<std::size_t> branch = leaf; branch; branch = tree_.branches[*branch].parent) {
@@ -115,7 +115,7 @@ struct LikeThreads {
   bool culprit = false;
 };
 
-// The culprits' come first, then those of ranks, and of each the rarest.
+// Groups the threads by name and stack. The culprits' groups come first, then other ranks', each the smallest first.
 std::vector<LikeThreads> group_other_threads(const Capture& capture, const Verdict& verdict) {
   std::map<std::tuple<Role, std::string_view, ThreadStacks>, LikeThreads> alike;
   for (std::size_t index = 0; index < capture.processes.size(); ++index) {

@@ -1,13 +1,17 @@
-// The merged stack tree for other tools: folded stacks for flame graphs, and a graph for Graphviz.
+// The merged stack tree for other tools: folded stacks for flame graphs, and a graph for Graphviz. The graph
+// also has the picture of who waits for whom.
 #include <fmt/ostream.h>
 
 #include "base/text.h"
 #include "exporters/formats.h"
 #include "report/overview.h"
 #include "report/stack_tree.h"
+#include "report/wait_picture.h"
 
 namespace wireup {
 namespace {
+
+constexpr std::string_view kDotCulprit = ", fillcolor=\"#fecaca\", penwidth=2";
 
 // A semicolon would start another frame.
 std::string folded_name(const ShownFrame& frame) {
@@ -25,6 +29,28 @@ std::string dot_text(std::string_view text) {
     escaped += c == '&' ? std::string_view{"&amp;"} : std::string_view{&c, 1};
   }
   return escaped;
+}
+
+// The boxes are named w0, w1, ... and no edge joins them to the stack tree, so a script can take either part alone.
+void write_dot_waits(std::ostream& out, const WaitPicture& picture) {
+  if (picture.empty()) return;
+  out << "  subgraph cluster_waits {\n    graph [label=\"who waits for whom\", color=gray];\n";
+  for (BoxIndex i = 0; i < picture.boxes.size(); ++i) {
+    const WaitBox& box = picture.boxes[i];
+    fmt::print(out, "    w{} [label=\"{}{}{}\"{}];\n", i, dot_text(box.name), box.is_culprit ? " (culprit)" : "",
+               box.detail.empty() ? "" : "\\n" + dot_text(box.detail), box.is_culprit ? kDotCulprit : "");
+    for (const WaitArrow& arrow : box.arrows) {
+      const bool is_observed = arrow.basis == Basis::observed;
+      fmt::print(out, "    w{} -> w{} [label=\" {}{}\", style={}{}];\n", i, arrow.to,
+                 arrow_words(box, picture.boxes[arrow.to]),
+                 is_observed ? "" : fmt::format(" ({})", basis_name(arrow.basis)),
+                 is_observed                      ? "solid"
+                 : arrow.basis == Basis::inferred ? "dashed"
+                                                  : "dotted",
+                 arrow.closes_cycle ? ", color=red" : "");
+    }
+  }
+  out << "  }\n";
 }
 
 }  // namespace
@@ -49,15 +75,15 @@ void write_dot(std::ostream& out, const Capture& capture, const Verdict& verdict
              dot_text(headline.label + ": " + headline.summary) +
                  (capture.redacted ? "\\n" + describe_redaction(capture) : ""));
   out << "  node [shape=box, style=\"rounded,filled\", fillcolor=\"#f3f4f6\", fontname=monospace, fontsize=10];\n"
-         "  edge [fontname=\"sans-serif\", fontsize=10];\n"
-         "  job [label=\"job\"];\n";
+         "  edge [fontname=\"sans-serif\", fontsize=10];\n";
+  write_dot_waits(out, picture_of_waits(capture, verdict));
+  out << "  job [label=\"job\"];\n";
   for (std::size_t i = 0; i < tree.branches.size(); ++i) {
     const StackBranch& branch = tree.branches[i];
     std::vector<std::string> lines;
     lines.reserve(branch.frames.size());
     for (const ShownFrame& frame : branch.frames) lines.push_back("\"" + dot_text(describe_frame(frame)) + "\\l\"");
-    fmt::print(out, "  b{} [label={}{}];\n", i, join(lines, " + "),
-               is_of_culprits(branch, verdict) ? ", fillcolor=\"#fecaca\", penwidth=2" : "");
+    fmt::print(out, "  b{} [label={}{}];\n", i, join(lines, " + "), is_of_culprits(branch, verdict) ? kDotCulprit : "");
     fmt::print(out, "  {} -> b{} [label=\" {}\"];\n", branch.parent ? fmt::format("b{}", *branch.parent) : "job", i,
                dot_text(describe_members(capture, branch)));
   }

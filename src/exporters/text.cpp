@@ -34,17 +34,22 @@ void write_probe(TextPage& page, const Capture& capture, const Verdict& verdict)
   const bool is_sound =
       std::ranges::none_of(verdict.findings, [](const Finding& each) { return each.cause.has_value(); });
   page.headline("probed", !is_sound ? Tone::bad : capture.gaps.empty() ? Tone::good : Tone::warning, verdict.summary);
+  write_lead(page, verdict);
   for (const Finding& finding : verdict.findings) {
     page.blank_line();
     page.headline(finding.cause ? fmt::format("hazard[{}]", name_of(*finding.cause)) : "note", Tone::warning,
                   finding.summary);
-    write_finding(page, finding, kLinesShown);
+    // The lead has the first hazard's help.
+    const bool leads = finding.cause && &finding == verdict.findings.data();
+    (leads ? write_evidence : write_finding)(page, finding, kLinesShown);
   }
   if (capture.redacted) page.row({"  ", describe_redaction(capture)});
   if (!capture.message_files.empty()) page.row({"  ", describe_message_files(capture)});
   const HostComparison comparison = compare_hosts(capture);
   write_table(page, "trial connections", link_rows(capture));
-  write_table(page, "host differences", variant_rows(comparison));
+  Rows variants = variant_rows(comparison);
+  add_coverage(capture, comparison, variants);
+  write_table(page, "host differences", std::move(variants));
   write_table(page, fold_host_list(comparison.hosts, 60) + (comparison.hosts.size() > 1 ? " have in common" : ""),
               common_rows(capture, comparison));
   write_list(page, "what could not be seen", describe_gaps(capture));
@@ -64,7 +69,12 @@ void write_text(std::ostream& out, const Capture& capture, const Diagnosis& diag
   const Rows times = diagnosis.verdict.state == State::started ? start_up_rows(capture, kTimelineDetail) : Rows{};
   write_table(page, "start-up times", times);
   if (times.empty()) write_table(page, "timeline", timeline_rows(capture, kTimelineDetail));
-  write_table(page, "host differences", difference_rows(compare_hosts(capture), kDifferenceDetail));
+  const HostComparison comparison = compare_hosts(capture);
+  Rows differences = difference_rows(comparison, kDifferenceDetail);
+  // Where the cause is open, the reader looks to the hosts, and must not take silence for agreement.
+  if (diagnosis.verdict.cause == Cause::undetermined && capture.source != Source::log)
+    add_coverage(capture, comparison, differences);
+  write_table(page, "host differences", std::move(differences));
   write_list(page, "logs", describe_logs(capture));
   write_list(page, "what could not be seen", describe_gaps(capture));
 }

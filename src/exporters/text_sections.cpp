@@ -25,28 +25,49 @@ Tone tone_of(const Verdict& verdict) {
   return verdict.state == State::unknown ? Tone::warning : Tone::good;
 }
 
-// Without offsets, a run of nameless frames in one library is shown as that library. A branch's first frame keeps its
-// offset, which is all that tells it from its siblings.
+// A branch's frames are outermost first.
+std::vector<bool> key_frames_in(const StackBranch& branch) {
+  std::vector<bool> is_key(branch.frames.size());
+  const KeyFrames key = key_frames_of({branch.frames.rbegin(), branch.frames.rend()});
+  for (const std::optional<std::size_t> place : {key.mpi_call, key.own_line}) {
+    if (place) is_key[is_key.size() - 1 - *place] = true;
+  }
+  return is_key;
+}
+
+// Without offsets, a run of nameless frames in one library is shown as that library, so the later ones give "". A
+// branch's first frame keeps its offset, which is all that tells it from its siblings, unless it is libc's.
+std::string name_in_branch(const StackBranch& branch, std::size_t place, Detail detail) {
+  const ShownFrame& frame = branch.frames[place];
+  const bool is_nameless = frame.function.empty() && !frame.module.empty();
+  if (is_nameless && place == 0 && is_in_libc(frame))
+    return std::string{kSomewhereInLibc} + (detail.offsets ? " " + describe_frame(frame) : "");
+  // A Python frame's line is at its end.
+  if (!is_nameless || detail.offsets || (place == 0 && branch.parent))
+    return shortened(describe_frame(frame), (frame.is_python() ? 2 : 1) * kLongestFrame);
+  const bool goes_on =
+      place > 0 && branch.frames[place - 1].function.empty() && branch.frames[place - 1].module == frame.module;
+  return goes_on ? "" : shortened(frame.module, kLongestFrame);
+}
+
 std::string describe_calls(const StackBranch& branch, Detail detail) {
   const std::size_t limit = detail.frames;
+  const std::vector<bool> is_key = key_frames_in(branch);
   std::vector<std::string> names;
   std::vector<std::size_t> own;  // the names that are of the user's script
-  const Frame* previous = nullptr;
-  for (const ShownFrame& frame : branch.frames) {
-    if (frame.kind == FrameKind::script) own.push_back(names.size());
-    const bool is_first_of_sibling = previous == nullptr && branch.parent;
-    if (detail.offsets || is_first_of_sibling || !frame.function.empty() || frame.module.empty()) {
-      // A Python frame's line is at its end.
-      names.push_back(shortened(describe_frame(frame), (frame.is_python() ? 2 : 1) * kLongestFrame));
-    } else if (previous == nullptr || !previous->function.empty() || previous->module != frame.module) {
-      names.push_back(shortened(frame.module, kLongestFrame));
-    }
-    previous = &frame;
+  std::vector<std::size_t> key;
+  for (std::size_t place = 0; place < branch.frames.size(); ++place) {
+    std::string name = name_in_branch(branch, place, detail);
+    if (name.empty()) continue;
+    if (branch.frames[place].kind == FrameKind::script) own.push_back(names.size());
+    if (is_key[place]) key.push_back(names.size());
+    names.push_back(std::move(name));
   }
   std::vector<bool> is_kept(names.size(), true);
   if (names.size() > limit)
     std::fill_n(is_kept.begin() + static_cast<std::ptrdiff_t>(limit / 2), names.size() - limit + 1, false);
   for (const std::size_t i : std::span{own}.last(std::min(own.size(), limit))) is_kept[i] = true;
+  for (const std::size_t i : key) is_kept[i] = true;
   return (branch.parent ? "> " : "") + join(with_ellipses(std::move(names), is_kept), " > ");
 }
 
@@ -77,9 +98,14 @@ std::vector<bool> choose_branches(const StackTree& tree, const Verdict& verdict,
   return is_shown;
 }
 
+std::string explain_barrier(const Capture& capture, const Barrier& barrier) {
+  return fmt::format("{} ({}): {}", purpose_of(barrier.operation), name_barrier(barrier),
+                     describe_entries(capture, barrier));
+}
+
 }  // namespace
 
-void write_finding(TextPage& page, const Finding& finding, std::size_t limit) {
+void write_evidence(TextPage& page, const Finding& finding, std::size_t limit) {
   Rows subjects;
   std::vector<std::string> notes;
   for (Evidence& line : evidence_of(finding)) {
@@ -95,20 +121,31 @@ void write_finding(TextPage& page, const Finding& finding, std::size_t limit) {
   }
   page.table(std::move(subjects));
   for (const std::string& note : at_most(std::move(notes), limit)) page.row({"  note: ", note, Tone::strong});
+}
+
+void write_finding(TextPage& page, const Finding& finding, std::size_t limit) {
+  write_evidence(page, finding, limit);
   for (const std::string& help : at_most(finding.help, limit)) page.row({"  help: ", help, Tone::advice});
+}
+
+void write_lead(TextPage& page, const Verdict& verdict) {
+  const std::vector<LeadLine> lines = lead_lines(verdict);
+  for (const LeadLine& line : std::span{lines}.first(std::min(lines.size(), kEvidenceShown)))
+    page.row({fmt::format("  {}: ", line.label), line.text, &line == lines.data() ? Tone::strong : Tone::advice});
 }
 
 void write_verdict(TextPage& page, const Capture& capture, const Diagnosis& diagnosis) {
   const Verdict& verdict = diagnosis.verdict;
   const Headline headline = headline_of(verdict);
   page.headline(headline.label, tone_of(verdict), headline.summary);
+  write_lead(page, verdict);
   if (const std::string phases = describe_phases(capture, diagnosis); !phases.empty()) {
     page.blank_line();
     page.row({"  phases: ", phases});
   }
   if (const Finding* lead = leading_finding(verdict); lead != nullptr && (lead->cause || !lead->evidence.empty())) {
     page.blank_line();
-    write_finding(page, *lead, kEvidenceShown);
+    write_evidence(page, *lead, kEvidenceShown);
     if (lead->cause) {
       const bool knows_only_phase = lead->cause == Cause::undetermined && lead->phase;
       const std::string& topic = knows_only_phase ? name_of(*lead->phase) : name_of(*lead->cause);
@@ -168,15 +205,15 @@ Rows timeline_rows(const Capture& capture, Detail detail) {
     rows.push_back({.lead = "...", .text = count_of(omitted, "entry") + " left out; -o FILE.html shows all"});
   }
   std::size_t time_width = 0;
-  for (const TimelineRow* row : chosen) time_width = std::max(time_width, describe_time(row->event).size());
+  for (const TimelineRow* row : chosen) time_width = std::max(time_width, describe_times(*row).size());
   for (const TimelineRow* row : chosen) {
-    const std::string time = time_width == 0 ? "" : fmt::format("{:>{}}  ", describe_time(row->event), time_width);
-    rows.push_back({.lead = time + describe_senders(capture, *row), .text = describe_event(row->event)});
+    const std::string time = time_width == 0 ? "" : fmt::format("{:>{}}  ", describe_times(*row), time_width);
+    rows.push_back({.lead = time + describe_senders(capture, *row), .text = explain_event(row->event)});
   }
   std::size_t open = 0;
   for (const Barrier& barrier : timeline.barriers) {
     if (!barrier.open || ++open > detail.rows / 2) continue;
-    rows.push_back({.lead = "still open", .text = describe_barrier(capture, barrier), .tone = Tone::warning});
+    rows.push_back({.lead = "still open", .text = explain_barrier(capture, barrier), .tone = Tone::warning});
   }
   return rows;
 }
@@ -194,7 +231,7 @@ Rows start_up_rows(const Capture& capture, Detail detail) {
   std::size_t count = 0;
   for (const Barrier& barrier : find_barriers(capture)) {
     if (barrier.first_entry <= times.over_at && ++count <= detail.rows)
-      rows.push_back({.lead = name_barrier(barrier), .text = describe_entries(capture, barrier)});
+      rows.push_back({.lead = "meeting point", .text = explain_barrier(capture, barrier)});
   }
   if (count > detail.rows) rows.push_back({.lead = "...", .text = fmt::format("and {} more", count - detail.rows)});
   return rows;
@@ -217,6 +254,11 @@ Rows difference_rows(const HostComparison& comparison, Detail detail) {
     rows.push_back({.lead = "...", .text = fmt::format("and {} more; -o FILE.html shows all", omitted)});
   }
   return rows;
+}
+
+void add_coverage(const Capture& capture, const HostComparison& comparison, Rows& rows) {
+  if (std::string coverage = describe_coverage(capture, comparison); !coverage.empty())
+    rows.push_back({.lead = "compared", .text = std::move(coverage)});
 }
 
 }  // namespace wireup

@@ -19,7 +19,10 @@ constexpr std::string_view kComplaining =
     "insufficient inconsistent incompatible incorrect* missing mismatch* conflict* corrupt* broken busy already "
     "denied refus* reject* exceed* overflow* timed timeout retry* waiting problem trouble sorry fault dumped "
     "but attempt* inadequate erroneous* nonexistent exhausted caught signal sigbus sigsegv sigill sigabrt returned "
-    "closed reset stale read-only twice duplicate* obsolete expired disabled forbidden prohibited";
+    "closed reset stale read-only twice duplicate* obsolete expired disabled forbidden prohibited "
+    "limited restricted violat* disallowed unauthori* unsatisf* impossible improper* malformed truncated ambiguous "
+    "unreadable unusable unresolved unmatched unset uninitiali* unhandled lack* least instead ignor* deprecated "
+    "stuck hung blocked dropped discard* offline drained outside neither nothing nobody";
 constexpr std::string_view kPersonal = "i i'm i've i'd my me we we're we've our thanks hi";
 
 // "0 failed" and "no errors" are good news.

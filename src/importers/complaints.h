@@ -1,4 +1,4 @@
-// Lines that are no errors by their form, but say that something is amiss. They explain nothing, and are only quoted.
+// A complaint is a line that lacks the form of an error, but says that something is wrong. It is only quoted.
 #pragma once
 
 #include <string_view>

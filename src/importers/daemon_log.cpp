@@ -1,4 +1,4 @@
-// Open MPI says nothing when a daemon never reports, but its verbose log shows which were sent for and which came.
+// Open MPI says nothing when a daemon never reports, but its verbose log shows which it launched and which reported.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -110,7 +110,7 @@ class DaemonLogReader : public FormatReader {
     }
   }
 
-  // People cut the middle out of a log.
+  // Any sign of a rank shows that the daemons did report, even if those lines were cut out of the paste.
   bool has_ranks(WorldId run) const {
     const auto is_of_rank = [&](const auto& item) { return item.world == run && item.role == Role::rank; };
     const auto is_ranks_message = [&](const Message& message) { return !message.by_parts && is_of_rank(message); };

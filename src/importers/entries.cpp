@@ -96,6 +96,20 @@ constexpr auto kPrefixes = std::to_array<Prefix>({
     {EntryKind::system_call, "{open|stat|lstat|statfs|mkdir|access}(\""},
 });
 
+// Output that ends in no line break runs into the rule above a help text, and a paste may lose the break below it.
+// This is where such a line has to be cut, or else its length.
+std::size_t edge_of_glued_rule(std::string_view line) {
+  constexpr std::string_view kRule = "--------------------------------------------------";
+  if (line.back() == '-' && line.ends_with(kRule)) {
+    const std::size_t last = line.find_last_not_of('-');
+    if (last != std::string_view::npos && !is_space(line[last])) return last + 1;
+  } else if (line.front() == '-' && line.starts_with(kRule)) {
+    const std::size_t first = line.find_first_not_of('-');
+    if (!is_space(line[first])) return first;
+  }
+  return line.size();
+}
+
 // Gathers lines into pages, and cuts each page into entries.
 class Cutter {
  public:
@@ -137,7 +151,9 @@ class Cutter {
     if (!page_.empty() && (!continues_word || prefixes_.match(text))) page_ += '\n';
     line.offset = page_.size();
     lines_.push_back(line);
-    page_ += text;
+    const std::size_t edge = edge_of_glued_rule(text);
+    page_ += text.substr(0, edge);
+    if (edge < text.size()) page_.append("\n").append(text.substr(edge));
   }
 
   bool may_start_prefix(std::size_t at) const {

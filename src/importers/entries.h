@@ -51,6 +51,8 @@ struct Entry {
   std::optional<Rank> label;  // the launcher's
   std::span<EntryLine> lines;
   std::size_t origin = 0;  // what the lines' offsets count from, before `text`
+  // A reader has understood all of it as a request that went well, so it need not be searched for errors.
+  mutable bool is_routine = false;
 
   std::string_view body() const { return text.substr(prefix.end); }
   std::int32_t line(std::size_t at = 0) const { return lines[line_index(at)].number; }

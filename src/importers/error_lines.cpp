@@ -1,6 +1,7 @@
 #include "importers/error_lines.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "catalogue/catalogue.h"
 #include "importers/complaints.h"
@@ -25,13 +26,15 @@ bool follows_a_call(std::string_view before) {
   return !before.empty() && std::string_view{":(]"}.find(before.back()) != std::string_view::npos;
 }
 
-// "I get this error:" ends its line, and "error: 1e-6" is a result.
+// "I get this error:" ends its line. "error: 1e-6" is a result and "error: 0" is good news, but "error: 13" is a code.
 bool announces_an_error(std::string_view sign) {
   const std::string_view next = trim(split_once(sign, ":").second);
-  return !contains(sign, "\n") && (next.empty() || (!is_digit(next.front()) && next.front() != '-'));
+  const bool is_number = !next.empty() && (is_digit(next.front()) || next.front() == '-');
+  const bool is_code = next.starts_with("0x") || parse_number<int>(next).value_or(0) != 0;
+  return !contains(sign, "\n") && (!is_number || is_code);
 }
 
-// Prose has no function's name, no source line and no word in capitals.
+// Whether a program wrote the line. A person's prose has no function name, source line or word in capitals.
 bool is_a_programs(std::string_view line, std::string_view sign) {
   const bool is_shouted = std::ranges::none_of(sign, [](char c) { return c >= 'a' && c <= 'z'; });
   const bool is_result = contains(line, "e-0") || contains(line, "E-0") || contains(line, " = ");
@@ -86,13 +89,16 @@ void ErrorLines::note_listed(const Match& match) {
 void ErrorLines::note_stack(TextRange outer_calls) {
   const TextRange innermost = lines_around(outer_calls.end, outer_calls.end);
   if (outer_calls.begin < innermost.begin) listed_.push_back({outer_calls.begin, innermost.begin});
-  candidates_.push_back({innermost});
+  candidates_.push_back(
+      {.range = innermost, .callers = {outer_calls.begin, std::max(outer_calls.begin, innermost.begin)}});
 }
 
 std::vector<ErrorLine> ErrorLines::unlisted() const {
   std::vector<ErrorLine> lines = candidates_;
-  // Of the signs on one line, the plainest counts.
-  std::ranges::sort(lines, {}, [](const ErrorLine& line) { return std::pair{line.range.begin, line.needs_speaker}; });
+  // If a line has several signs of an error, the clearest counts.
+  std::ranges::sort(lines, {}, [](const ErrorLine& line) {
+    return std::tuple{line.range.begin, line.needs_speaker, line.callers.end == 0};
+  });
   std::vector<ErrorLine> kept;
   for (const ErrorLine& line : lines) {
     const auto overlaps = [&](TextRange other) { return other.begin < line.range.end && line.range.begin < other.end; };

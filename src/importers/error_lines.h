@@ -16,12 +16,14 @@ struct ErrorLine {
   TextRange range;
   bool needs_speaker = false;  // Its words are common in prose too.
   bool has_prefix = false;     // It is the line that the entry's prefix stands on.
+  TextRange callers;           // the lines above it, if it is the innermost call of an error stack
 };
 
 class ErrorLines {
  public:
   explicit ErrorLines(const Entry& entry) : entry_{entry} {}
 
+  // A sign is a word or a system's error text that may make its line an error.
   // `row` counts through the catalogue's error words, and then its reasons.
   void note_sign(std::size_t row, const Match& match);
   void note_listed(const Match& match);

@@ -7,7 +7,7 @@
 namespace wireup {
 namespace {
 
-// With `error` and `reason` set.
+// Sets only `error` and `reason`.
 LineParts find_reason(std::string_view text) {
   static const PatternFinder finder{catalogue().reasons};
   LineParts parts;
@@ -65,12 +65,18 @@ void find_marks(std::string_view text, const std::function<void(const MarkRow&, 
   });
 }
 
-LineParts read_parts(std::string_view line) {
+LineParts read_parts(std::string_view line, std::string_view callers) {
   LineParts parts = find_reason(line);
-  find_marks(line, [&](const MarkRow& mark, const Match& match) {
+  const auto take = [&](const MarkRow& mark, const Match& match) {
     if (parts.mark == nullptr || (mark.is_specific && !parts.mark->is_specific)) parts.mark = &mark;
     if (parts.host.empty()) parts.host = match.host;
-  });
+  };
+  find_marks(line, take);
+  // The direct caller is of the same step. Failing that, the outermost call that has a mark counts.
+  if (const auto lines = words(callers, "\n"); !lines.empty()) {
+    find_marks(lines.back(), take);
+    find_marks(callers, take);
+  }
   parts.call = failed_call(line, parts.reason);
   parts.symptom = symptom_of_failure(line, parts.error,
                                      parts.mark != nullptr ? std::string_view{parts.mark->symptom} : symptom::kError);

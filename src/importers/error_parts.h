@@ -24,7 +24,8 @@ struct LineParts {
   std::string_view symptom;
 };
 
-LineParts read_parts(std::string_view line);
+// `callers` are the lines above it in an error stack. They tell which part of the library speaks, if the line does not.
+LineParts read_parts(std::string_view line, std::string_view callers);
 // What a listed message means, given the system's error on its line: mostly its row's symptom.
 std::string_view symptom_with_error(std::string_view symptom, std::string_view error);
 // The name of the first of the system's errors that the text spells out, or "".

@@ -1,93 +1,19 @@
 #include "importers/load.h"
 
-#include <fcntl.h>
-#include <iconv.h>
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <memory>
 #include <utility>
+#include <variant>
 
-#include "base/file_descriptor.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "importers/log.h"
 #include "importers/messages.h"
 #include "importers/paste.h"
 #include "importers/site_files.h"
+#include "importers/text_input.h"
 #include "model/capture_json.h"
 
 namespace wireup {
 namespace {
-
-constexpr std::size_t kHeadBytes = 4096;
-constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
-
-bool is_utf16(std::string_view bytes) { return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"); }
-
-// A log may hold a stray NUL or two: UCX writes one after a message that it cuts short. It may also hold long runs of
-// them, where NFS has lost a write, or where it was emptied while the job went on writing.
-bool is_binary(std::string head) {
-  const std::string hole(16, '\0');
-  for (std::size_t at = 0; (at = head.find(hole, at)) != std::string::npos;)
-    head.erase(at, head.find_first_not_of('\0', at) - at);
-  const auto is_control = [](unsigned char c) { return c < '\a' || (c > '\r' && c < ' ' && c != '\x1b'); };
-  const auto controls = static_cast<std::size_t>(std::ranges::count_if(head, is_control));
-  return !is_utf16(head) && controls * 20 > head.size();
-}
-
-Result<std::string> from_utf16(std::string bytes, std::string_view name) {
-  const std::unique_ptr<void, int (*)(iconv_t)> converter{::iconv_open("UTF-8", "UTF-16"), ::iconv_close};
-  std::string text(bytes.size() / 2 * 3, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
-  if (::iconv(converter.get(), &in, &in_left, &out, &out_left) == static_cast<std::size_t>(-1)) {
-    return error("{} is not valid UTF-16 at byte {}; save it as UTF-8", name, bytes.size() - in_left);
-  }
-  text.resize(text.size() - out_left);
-  return text;
-}
-
-Error binary_file(std::string_view name) {
-  return error("{} is a binary file, not a log or a capture; if it is compressed, unpack it first", name);
-}
-
-// From the first byte that is not a NUL.
-Result<std::string> read_head(int fd, std::string_view name, std::size_t limit) {
-  std::string head(kHeadBytes, '\0');
-  for (std::size_t skipped = 0; skipped <= limit;) {
-    const ssize_t count = ::read(fd, head.data(), head.size());
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) return system_error(fmt::format("cannot read {}", name));
-    if (count == 0 && skipped > 0) break;
-    const std::string_view bytes{head.data(), static_cast<std::size_t>(count)};
-    const std::size_t start = count == 0 ? 0 : bytes.find_first_not_of('\0');
-    if (start != std::string_view::npos) return std::string{bytes.substr(start)};
-    skipped += count;
-  }
-  return binary_file(name);
-}
-
-Result<std::string> read_text(const std::string& path, std::string_view name, std::size_t limit) {
-  const FileDescriptor file{path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY)};
-  if (!file) return system_error(fmt::format("cannot read {}", name));
-  const Error too_large =
-      error("{} takes the input past the limit of {}; keep the part about start-up, with `head -c 200M`", name,
-            format_bytes(kLargestInput));
-  if (struct stat status{}; ::fstat(file.get(), &status) == 0 && std::cmp_greater(status.st_size, limit))
-    return too_large;
-  auto head = read_head(file.get(), name, limit);
-  if (!head || head->empty()) return head;
-  if (is_binary(*head)) return binary_file(name);
-  auto text = read_to_end(file.get(), name, limit);
-  if (!text) return text.error().code == EFBIG ? too_large : text.error();
-  text->insert(0, *head);
-  if (is_utf16(*text)) return from_utf16(*std::move(text), name);
-  if (text->starts_with(kUtf8Mark)) text->erase(0, kUtf8Mark.size());
-  return text;
-}
 
 // Lines of logs start with '[' too, but never with what JSON puts after it.
 bool starts_like_json(std::string_view text) {
@@ -136,6 +62,56 @@ std::optional<Result<Capture>> read_as_capture(std::string_view text) {
   return pasted || !whole ? pasted : whole;
 }
 
+// Reads a capture of any size. Until it has ended, it may yet prove to be the start of a log or a mail, so the text is
+// kept while it is short: `text` then has all that was read, or else nothing.
+Result<Capture> stream_capture(Input& input, std::string& text) {
+  constexpr std::size_t kMostKept = std::size_t{16} << 20;
+  text.reserve(kMostKept);
+  bool has_kept_all = true;
+  return read_capture_json([&] {
+    const std::string_view piece = input.take();
+    has_kept_all = has_kept_all && text.size() + piece.size() <= kMostKept;
+    if (has_kept_all) {
+      text.append(piece);
+    } else {
+      std::string{}.swap(text);
+    }
+    return TextPiece{piece, input.stored()};
+  });
+}
+
+// Gives false if the text would then have more than `limit` bytes.
+bool append_rest(Input& input, std::string& text, std::size_t limit) {
+  if (input.least_size() > limit) return false;
+  text.reserve(input.least_size());
+  for (std::string_view piece; !(piece = input.take()).empty(); text.append(piece)) {
+    if (text.size() + piece.size() > limit) return false;
+  }
+  return true;
+}
+
+// A capture, or the text of a log.
+Result<std::variant<Capture, std::string>> read_input(const std::string& path, const std::string& name,
+                                                      std::size_t room) {
+  const auto opened = open_text(path, name, room);
+  if (!opened) return opened.error();
+  Input& input = **opened;
+  std::string text;
+  std::optional<Result<Capture>> capture;
+  if (starts_like_json(input.peek(kHeadBytes))) capture = stream_capture(input, text);
+  const bool may_be_text = !capture || (!*capture && !text.empty() && capture->error().code != EFBIG);
+  if (may_be_text && append_rest(input, text, room)) {
+    if (!input.failure()) capture = read_as_capture(text);
+  } else if (may_be_text && !(capture && has_capture_header(std::string_view{text}.substr(0, kHeadBytes)))) {
+    return error("{} takes the logs past the limit of {} of text; give only those about start-up", name,
+                 format_bytes(kLargestInput));
+  }
+  if (const auto failure = input.failure()) return *failure;
+  if (!capture) return {std::move(text)};
+  if (!*capture) return error("{} {}", name, capture->error().message);
+  return {*std::move(*capture)};
+}
+
 }  // namespace
 
 Result<Capture> load_capture(std::span<const std::string> paths) {
@@ -145,17 +121,17 @@ Result<Capture> load_capture(std::span<const std::string> paths) {
   std::size_t room = kLargestInput;
   for (const std::string& path : paths) {
     const std::string name = path == "-" ? "standard input" : printable(path);
-    auto text = read_text(path, name, room);
-    if (!text) return text.error();
-    room -= std::min(room, text->size());
-    if (auto capture = read_as_capture(*text)) {
-      if (!*capture) return error("{} {}", name, capture->error().message);
+    auto content = read_input(path, name, room);
+    if (!content) return content.error();
+    if (auto* capture = std::get_if<Capture>(&*content)) {
       if (paths.size() > 1) return error("{} is a capture, which is read alone; to compare it, use `diff`", name);
-      refresh_messages(**capture);
-      note_site_files(**capture);
-      return *std::move(capture);
+      refresh_messages(*capture);
+      note_site_files(*capture);
+      return std::move(*capture);
     }
-    logs.push_back({.name = name, .text = texts.emplace_back(*std::move(text))});
+    const std::string& text = texts.emplace_back(std::get<std::string>(std::move(*content)));
+    room -= std::min(room, text.size());
+    logs.push_back({.name = name, .text = text});
   }
   return read_logs(logs);
 }

@@ -18,7 +18,7 @@ bool ended_by_itself(const Message& message) {
   return message.number && std::ranges::find(kSignalled, *message.number) == kSignalled.end();
 }
 
-// Only those that the log shows elsewhere too: of the others, nothing tells that they died in start-up.
+// Only ranks that the log also shows elsewhere are marked. Nothing tells that the others died in start-up.
 void mark_ended_ranks(Capture& capture) {
   std::map<std::pair<std::optional<WorldId>, Rank>, Process*> ranks;
   for (Process& process : capture.processes) {
@@ -44,9 +44,11 @@ Capture read_logs(std::span<const LogText> logs) {
                      strace_reader(log),  facts_reader(log),    message_reader(log)};
   log.capture().logs = for_each_entry(logs, [&](const Entry& entry) {
     if (entry.kind == EntryKind::command) log.start_run(entry);
-    for (const auto& reader : readers) reader->read(entry);
+    for (const auto& reader : readers) {
+      if (!entry.is_routine) reader->read(entry);
+    }
   });
-  // And it ends last, since the others may tell which rank is which.
+  // The traffic's reader finishes last, since the other readers may tell which rank is which.
   std::ranges::reverse(readers);
   for (const auto& reader : readers) reader->finish();
   mark_ended_ranks(log.capture());

@@ -67,7 +67,7 @@ void LogBuilder::start_run(const Entry& command) {
   start_run();
   const std::string_view text = command.text.substr(1, kLongestCommand);
   command_.clear();
-  // Secrets go first, as the script that the line is: a quoted value is several words.
+  // Secrets are removed before the line is split, because a quoted value may be several words.
   const std::string line = without_secrets({"sh", "-c", std::string{split_once(text, "\n").first}}).back();
   for (const std::string_view word : words(line)) command_.emplace_back(word);
   command_line_ = command.line();

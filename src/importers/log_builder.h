@@ -10,7 +10,7 @@
 
 namespace wireup {
 
-// What one place in a log tells of who a process is.
+// What one line of a log tells about a process's identity.
 struct Clues {
   WorldId world;
   std::string_view host;
@@ -28,20 +28,21 @@ class LogBuilder {
   WorldId run();
   void start_run();
   void start_run(const Entry& command);
-  // Its ranks have left MPI, so an error or a backtrace that follows is of another run.
+  // The current run's ranks have left MPI, so a later error or backtrace belongs to another run.
   void finish_run();
   bool is_finished(WorldId run) const { return finished_.contains(run); }
   // The latest run that did not finish, or a new one.
   WorldId unfinished_run();
   WorldId spawned_world();
-  // What the current run's ranks run.
+  // The program that the current run's ranks execute.
   Program& program();
 
-  // A line shows that the job has this MPI, or one that is made from it.
+  // A line shows that the job has this MPI, or one that is derived from it.
   void note_mpi(MpiFamily family);
 
   Host& host(std::string_view name);
-  // The process that the clues fit, which gains them, or else a new rank. The reference lasts until the next call.
+  // Finds the process that the clues fit, or adds a rank, and records the clues. The reference lasts until the next
+  // call.
   Process& process(const Clues& clues, std::optional<std::int32_t> line);
   Id<Stack> add(const Stack& stack) { return stacks_.add(capture_.stacks, stack); }
   void add(Event event);

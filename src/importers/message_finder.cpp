@@ -221,10 +221,10 @@ void MessageFinder::add(const MessageRow& row, const Entry& entry, const Match& 
   const bool has_prefix = prefix_is_of(entry, row.role) && match.begin < kReach;
   Message message = describe(row, entry, match, has_prefix);
   message.world = place_(message);
-  // The first letters tell which of a row's choices it is.
+  // The first letters tell apart the choices in a row's pattern, {a|b}.
   std::string wording = row.place + single_spaced(entry.text.substr(match.begin, kLettersOfChoice));
   // One row fits "ERROR in file F" and "OUT-OF-RESOURCE in file F", and each is worth quoting.
-  if (entry.kind == EntryKind::process && meaning_of(row.symptom).cause)
+  if (entry.kind != EntryKind::help_block && meaning_of(row.symptom).cause)
     wording += without_digits(single_spaced(entry.text.substr(match.begin, match.end - match.begin)));
   Folded* const folded = fold(std::move(message), std::move(wording));
   if (folded == nullptr) return;
@@ -245,7 +245,8 @@ void MessageFinder::add(const MessageRow& row, const Entry& entry, const Match& 
 bool MessageFinder::add_unlisted(const Entry& entry, const ErrorLine& line) {
   ++error_lines_;
   const std::string_view text = entry.text.substr(line.range.begin, line.range.end - line.range.begin);
-  const LineParts parts = read_parts(text);
+  const LineParts parts =
+      read_parts(text, entry.text.substr(line.callers.begin, line.callers.end - line.callers.begin));
   if (parts.mark == nullptr && (line.needs_speaker || errors_of_no_speaker_ == kMostOfNoSpeaker)) return false;
   const MarkRow nobody;
   const MarkRow& mark = parts.mark != nullptr ? *parts.mark : nobody;
@@ -278,7 +279,7 @@ void MessageFinder::add_complaints(const Entry& entry, const ErrorLines& errors)
                     .line = entry.line(line.begin),
                     .by_parts = true};
     message.world = place_(message);
-    // A live job's output is kept as it is.
+    // A live job's capture holds its whole output, so complaints are needed only for a log.
     if (!message.world) return;
     std::string wording = without_digits(message.text);
     const Folded* const folded = fold(std::move(message), std::move(wording));

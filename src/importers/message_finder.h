@@ -17,9 +17,10 @@ class MessageFinder {
   explicit MessageFinder(PlaceInRun place) : place_{std::move(place)} {}
 
   void read(const Entry& entry);
-  // Of the rows that have matched.
+  // The MPIs whose rows have matched.
   const std::vector<MpiFamily>& families() const { return families_; }
 
+  // A sentence for each limit that the log has passed.
   std::vector<std::string> cuts() const;
   std::vector<Message> finish() &&;
 

@@ -13,7 +13,7 @@
 namespace wireup {
 namespace {
 
-// Whether a job that has left MPI_Init may still print it.
+// Whether a job that has left MPI_Init may still print this message.
 bool may_follow_start_up(const Message& message) {
   if (message.symptom == symptom::kCallFailed) return !matches_any(message.subject, kInitCalls);
   const Meaning& meaning = meaning_of(message.symptom);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "importers/line_breaks.h"
 #include "importers/pattern.h"
 #include "model/own_reports.h"
 #include "model/rank_set.h"
@@ -176,12 +177,14 @@ std::int32_t for_each_written_line(std::string_view text, Visit visit) {
   return index;
 }
 
-// What can only be told from many lines.
+// What was done to the paste as a whole, which no single line shows.
 struct Habits {
   std::size_t terminal_width = 0;  // 0 if no terminal broke the lines
   bool has_bare_labels = false;
   bool bare_labels_are_ranks = false;  // ctest writes one number in front of every line of a test.
 };
+
+constexpr std::array<std::size_t, 4> kUsualWidths{80, 100, 120, 132};
 
 // A terminal fills every line that it breaks; a mail program, which breaks at spaces, leaves them ragged.
 std::size_t terminal_width(const std::map<std::size_t, std::size_t>& lines_by_length) {
@@ -196,7 +199,6 @@ std::size_t terminal_width(const std::map<std::size_t, std::size_t>& lines_by_le
   };
   if (lines_by_length.empty() || lines_by_length.rbegin()->first < kNarrowest) return 0;
   const auto [width, full] = *lines_by_length.rbegin();
-  constexpr std::array<std::size_t, 4> kUsualWidths{80, 100, 120, 132};
   for (const std::size_t usual : kUsualWidths) {  // Prose around the log may be wider.
     const std::size_t others = count(usual - kRaggedEdge, usual - 2) + count(usual + 1, width);
     if (count(usual, usual) > std::max<std::size_t>(others, 1)) return usual;
@@ -206,12 +208,26 @@ std::size_t terminal_width(const std::map<std::size_t, std::size_t>& lines_by_le
   return (is_usual ? full >= ragged : full >= 2 && full > 2 * ragged) ? width : 0;
 }
 
+// The longest lines of any log may be equally long, as when two hosts print one message. Only a terminal cuts words.
+bool cuts_words_at(std::size_t width, std::string_view text) {
+  std::map<LineBreak, std::size_t> breaks;
+  std::string full_line;
+  for_each_written_line(text, [&](std::string_view line, std::int32_t) {
+    strip_quote_marks(line);
+    if (trim(line).empty()) return;
+    ++breaks[break_between(full_line, line)];
+    full_line = line.size() == width ? line : "";
+  });
+  return breaks[LineBreak::inside_word] > breaks[LineBreak::between_words];
+}
+
 Habits survey(std::string_view text) {
+  text = text.substr(0, kSurveyedBytes);
   std::map<std::size_t, std::size_t> lines_by_length;
   std::set<Rank> labels;
   std::size_t lines = 0;
   std::size_t labelled = 0;
-  for_each_written_line(text.substr(0, kSurveyedBytes), [&](std::string_view line, std::int32_t) {
+  for_each_written_line(text, [&](std::string_view line, std::int32_t) {
     strip_quote_marks(line);
     if (trim(line).empty()) return;
     if (!line.ends_with("---") && !line.ends_with("===")) ++lines_by_length[line.size()];
@@ -221,7 +237,9 @@ Habits survey(std::string_view text) {
       labels.insert(*label);
     }
   });
-  return {terminal_width(lines_by_length), labelled * 4 >= lines, labels.size() > 1};
+  const std::size_t width = terminal_width(lines_by_length);
+  const bool is_sure = width == 0 || std::ranges::count(kUsualWidths, width) > 0 || cuts_words_at(width, text);
+  return {is_sure ? width : 0, labelled * 4 >= lines, labels.size() > 1};
 }
 
 bool starts_mail(std::string_view line) {
@@ -240,14 +258,15 @@ std::int32_t strip_quote_marks(std::string_view& line) {
 std::int32_t for_each_pasted_line(std::string_view text, std::int32_t first_number,
                                   const std::function<void(const PastedLine&)>& visit) {
   const Habits habits = survey(text);
-  bool previous_was_full = false;
+  std::string full_line;  // the previous one, if it filled the terminal
   OwnReportFilter reports;
   return first_number + for_each_written_line(text, [&](std::string_view written, std::int32_t index) {
            PastedLine line{.text = written, .number = first_number + index};
            line.quote_depth = strip_quote_marks(line.text);
-           const bool is_full = line.text.size() == habits.terminal_width;
            if (trim(line.text).empty()) return;
-           line.continues_word = std::exchange(previous_was_full, is_full);
+           line.continues_word = !full_line.empty() && break_between(full_line, line.text) != LineBreak::between_words;
+           full_line.clear();
+           if (line.text.size() == habits.terminal_width) full_line = line.text;
            const std::size_t with_margins = line.text.size();
            const Margins margins = strip_margins(line.text, habits.has_bare_labels);
            // The blank after a label or a time stamp is no indentation.

@@ -27,7 +27,7 @@ Result<FindableForm> findable_form(std::size_t row, std::string_view form) {
                       leads ? first.kept_in : nullptr, rest.starts_with(' ')};
 }
 
-// It is read backwards from the opening.
+// A field at the start of a pattern is read backwards from the literal text that follows it.
 void take_leading_field(const FindableForm& form, std::string_view text, Match& match) {
   const auto belongs = [&](char c) { return form.leading_field == &Match::subject ? !is_space(c) : is_in_host(c); };
   const std::size_t at = match.begin;

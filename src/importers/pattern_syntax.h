@@ -10,7 +10,7 @@ namespace wireup {
 constexpr std::size_t kLongestField = 300;
 constexpr std::size_t kMostFields = 15;
 
-// Much of the time that a large log takes is spent here.
+// A table, because every character of a log is put into lower case.
 inline constexpr auto kLower = [] {
   std::array<char, 256> table{};
   for (std::size_t c = 0; c < table.size(); ++c)

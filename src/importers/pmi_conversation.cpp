@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kLongestPmiCommand = 16 << 10;
 
-// Those that went well give way first, and gets before the rest.
+// How many requests a log may have had before an answered one of this kind is no longer kept. Gets matter least.
 std::size_t room_for(const LoggedCommand& request) {
   if (request.is_barrier() || request.name == "finalize") return 120'000;
   return request.name.ends_with("put") || request.name.ends_with("init") ? 80'000 : 30'000;
@@ -136,7 +136,7 @@ std::vector<Event> PmiConversation::finish() && {
   std::vector<Event> events = std::exchange(decoder_, nullptr)->events();
   for (Event& event : events) {
     event.answered = event.answered || !pending_ || &event != &events.back();
-    // These would describe the paste, and not the traffic.
+    // The bytes were rebuilt from a log, so their sizes and faults say nothing about the real traffic.
     event.malformed.clear();
     event.request_bytes = event.reply_bytes = std::nullopt;
   }

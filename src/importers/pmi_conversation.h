@@ -1,4 +1,4 @@
-// One rank's PMI requests and their replies, as a log words them, on their way to the decoder of real traffic.
+// Turns one rank's PMI requests and replies, as a log shows them, into input for the decoder of live traffic.
 #pragma once
 
 #include <memory>
@@ -31,7 +31,7 @@ class PmiConversation {
 
   explicit PmiConversation(Budget& budget) : budget_{&budget} {}
 
-  // A rank waits for each reply, so one that asks again has had it.
+  // A rank waits for each reply, so a new request shows that the previous one was answered.
   void request(LoggedCommand command);
   void reply(const LoggedCommand* command);  // Null if the log says only that there was one.
 

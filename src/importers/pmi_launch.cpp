@@ -17,7 +17,8 @@ Ranks first_ranks(std::int32_t count) {
   return ranks;
 }
 
-// A mapping repeats, so where the job's size is not known, it places at least one round and every connection.
+// A process mapping repeats until all ranks are placed. If the job's size is not known, this applies it at least once,
+// and to at least as many ranks as there are connections.
 std::map<std::int32_t, Ranks> ranks_by_node(const PmiLaunch& launch, std::optional<std::int32_t> size) {
   std::map<std::int32_t, Ranks> nodes;
   if (!launch.mapping) return nodes;
@@ -85,7 +86,7 @@ class LaunchWriter {
                     .world = launch_.world,
                     .line = server.line,
                     .states = {{}}};
-    if (!server.line) {  // All that is known is that the launcher sent for it.
+    if (!server.line) {  // The launcher tried to start this proxy, which wrote nothing.
       if (!server.launch_line || has_lost_proxy_ || log_.is_finished(launch_.world)) return;
       process.host = launch_.launcher_host;
       process.role = Role::other;
@@ -162,7 +163,7 @@ class LaunchWriter {
   PmiLaunch launch_;
   LogBuilder& log_;
   RankSet crashed_;
-  bool has_lost_proxy_ = false;        // The launcher has said which, and gave the others no time.
+  bool has_lost_proxy_ = false;        // The launcher gave up on one, and did not wait for the others.
   std::vector<std::int32_t> fullest_;  // the descriptors of the proxy that has the most
 };
 

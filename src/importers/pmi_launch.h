@@ -8,13 +8,13 @@
 
 namespace wireup {
 
-// What the number of a connection is.
+// What the number means by which a log names a rank's connection.
 enum class Numbering : std::uint8_t { descriptor, local_rank, rank };
 
 // The server of one host's ranks.
 struct PmiServer {
   std::string host;
-  std::optional<std::int32_t> line;  // of the first that it wrote; none if it was only sent for
+  std::optional<std::int32_t> line;  // its first line in the log; none if it was launched and wrote nothing
   std::optional<std::int32_t> launch_line;
   Numbering numbering = Numbering::descriptor;
   bool has_started_ranks = false;
@@ -28,7 +28,7 @@ struct PmiLaunch {
   std::map<std::int32_t, PmiServer> servers;  // by Hydra's proxy id, which is the mapping's node
 };
 
-// Adds its proxies, ranks and events.
+// Adds the launch's proxies, ranks and events to the capture.
 void add_launch(PmiLaunch launch, LogBuilder& log);
 
 }  // namespace wireup

@@ -29,7 +29,8 @@ struct Queue {
   }
 };
 
-// A rank begins with init and says it once; a proxy answers all but a barrier before it reads on.
+// How well a request fits a proxy; higher is better. A rank sends init first and only once, and a proxy answers every
+// request except a barrier before it reads the next.
 int fit_of_request(const Queue& queue, const PmiConversation* rank, const LoggedCommand& request,
                    std::string_view next) {
   const bool is_out_of_turn =
@@ -191,7 +192,7 @@ class PmiLogReader : public FormatReader {
 
   void read_proxy(const Entry& entry) {
     Speaker speaker{count_in(entry.prefix.pid), count_in(entry.prefix.number), std::string{entry.prefix.host}};
-    static const Pattern label{"[{n}]"};  // An Intel rank writes it apart from its line, as a proxy does its prefix.
+    static const Pattern label{"[{n}]"};  // Intel's ranks write this label and their text separately.
     const std::string_view body = trim(entry.body());
     const auto stray = label.match(body);
     if (body.size() == (stray ? stray->end : 0)) return speakers_.add(std::move(speaker));
@@ -222,7 +223,7 @@ class PmiLogReader : public FormatReader {
         });
   }
 
-  // With a group, the number is a rank's place on its host; without, its descriptor.
+  // If the line names a process group, the number is the rank's index on its host. Otherwise it is a descriptor.
   void take_request(const Speaker& speaker, std::optional<std::int32_t> group, std::int32_t number,
                     LoggedCommand command) {
     Speaker in_group = speaker;
@@ -244,7 +245,7 @@ class PmiLogReader : public FormatReader {
     if (name.empty() && (command.name == "put" || asks_for_mapping_ == &launched)) name = command.field("kvsname");
     const bool is_last = command.name == "finalize" && launched.world == log_.run();
     rank.request(std::move(command));
-    // No rank gets this far before all have started.
+    // A rank that finalizes after a barrier shows that all ranks had started.
     if (is_last && rank.is_past_a_barrier()) log_.finish_run();
   }
 
@@ -293,7 +294,7 @@ class PmiLogReader : public FormatReader {
     });
   }
 
-  // The proxy does not show what it passes on, but the launcher does.
+  // A proxy does not log the reply that it relays to a rank, so that is taken from the launcher's log.
   void pass_down(Queue& queue) {
     if (queue.relayed.empty()) return;
     PmiConversation& rank = *queue.relayed.front();

@@ -95,7 +95,7 @@ struct Client {
   WorldId world;
   std::optional<Rank> rank;
   std::int32_t line = 0;
-  std::vector<Event> events;  // They wait here for the rank, which most lines do not name.
+  std::vector<Event> events;  // Kept until the rank is known, which most lines do not name.
   std::optional<Event> open;
   bool has_world_name = false;
   bool has_uncommitted_puts = false;
@@ -112,7 +112,13 @@ class PmixLogReader : public FormatReader {
     static const PatternSet named_rows{kNamedRows};
     if (entry.kind != EntryKind::process || entry.prefix.pid.empty()) return;
     const std::string_view body = trim(entry.body());
-    if (const auto found = rows.match(body)) return apply(kPmixRows[found->row].step, found->match, entry);
+    if (const auto found = rows.match(body)) {
+      const Step step = kPmixRows[found->row].step;
+      // Gets are nearly all of a large log.
+      entry.is_routine = found->match.end == body.size() &&
+                         (step == Step::get || (step == Step::get_done && parse_status(found->match.subject) == 0));
+      return apply(step, found->match, entry);
+    }
     const std::size_t name_end = end_of_name(body);
     if (auto found = named_rows.match(trim(body.substr(name_end)))) {
       found->match.word = body.substr(0, name_end);
@@ -147,7 +153,7 @@ class PmixLogReader : public FormatReader {
     return body.substr(end).starts_with(" at ") ? std::min(body.find_first_of(" \n", end + 4), body.size()) : end;
   }
 
-  // Servers write some of the same lines, so only those that a client alone writes can make one known.
+  // Servers write some of the same lines, so a process counts as a client only by a line that no server writes.
   Client* client_of(const Entry& entry, Step step) {
     const auto pid = parse_number<Pid>(entry.prefix.pid);
     auto known = by_pid_.find({std::string{entry.prefix.host}, pid});
@@ -160,7 +166,8 @@ class PmixLogReader : public FormatReader {
     }
     if (known != by_pid_.end()) {
       Client& earlier = clients_[known->second];
-      if (!earlier.has_finalized && earlier.fences.value_or(0) == 0) return nullptr;  // Layers each call PMIx_Init.
+      // Several libraries in one process may each call PMIx_Init.
+      if (!earlier.has_finalized && earlier.fences.value_or(0) == 0) return nullptr;
       if (earlier.world == log_.run()) log_.start_run();
     }
     if (step == Step::init && log_.is_finished(log_.run())) log_.start_run();
@@ -239,7 +246,8 @@ class PmixLogReader : public FormatReader {
     if (target.world == log_.capture().worlds[client.world].name) learn_rank(client, target.rank);
     if (match.subject == "pmix.appnum" && !client.rank) client.rank = target.rank;
     Event& get = open(client, Operation::get, "GETNB", entry);
-    get.answered = true;  // Until it is sent to the server: one that is not has no last line in some versions.
+    // Some versions log no end for a get that is answered locally, so it is open only once it goes to the server.
+    get.answered = true;
     get.key = shortened(match.subject, 512);
     get.target_world = target.world;
     get.target_rank = target.rank;

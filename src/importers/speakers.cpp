@@ -7,7 +7,8 @@ namespace wireup {
 
 void Speakers::add(Speaker speaker) {
   constexpr std::size_t kMostOwed = 64;
-  // A proxy writes its text before its next prefix. That was the undecided text, or else prose that nobody reads.
+  // If this proxy's previous prefix still has no text, that text has gone by: it is the undecided one, or had no
+  // command.
   if (const auto earlier = std::ranges::find(owed_, speaker); earlier != owed_.end()) {
     const Speaker writer = remove(earlier);
     const auto fits = [this](const Speaker& one) { return undecided_->fit(one, {}) >= 0; };

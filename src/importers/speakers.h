@@ -24,7 +24,7 @@ class Speakers {
  public:
   // A prefix, whose text is still to come.
   void add(Speaker speaker);
-  // A text that holds no command. It has no end, and so may hold the texts of all the prefixes before it.
+  // A text with no PMI command. Nothing marks its end, so it may include the texts of all the prefixes before it.
   void pass_prose();
 
   // Calls take(speaker) for a text that holds `command`. Where several prefixes lack theirs, that waits for what
@@ -57,8 +57,8 @@ class Speakers {
   void untangle(const Speaker* next_speaker = nullptr, std::string_view next = {});
   Speaker remove(const std::deque<Speaker>::iterator& place);
 
-  std::deque<Speaker> owed_;
-  std::deque<Speaker> perhaps_owed_;  // They get a text only where nobody owes one.
+  std::deque<Speaker> owed_;          // Proxies whose prefix has come, and whose text has not.
+  std::deque<Speaker> perhaps_owed_;  // Owed before pass_prose(). They get a text only if owed_ is empty.
   std::optional<Text> undecided_;
   std::optional<Tangle> tangle_;  // never together with undecided_
 };

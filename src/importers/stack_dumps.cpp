@@ -286,7 +286,7 @@ class BacktraceReader : public FormatReader {
   bool lists_daemons_ = false;
   std::map<std::tuple<WorldId, std::string, Pid>, Crash> crashes_;
 
-  // The process that is being read; it has a line.
+  // The process whose stacks are being read. There is none while `line_` is empty.
   std::optional<std::int32_t> line_;
   std::optional<WorldId> world_;
   std::string host_;

@@ -5,7 +5,7 @@
 
 namespace wireup {
 
-// Of an address in numbers, with or without the length of its prefix.
+// `address` is numeric, and may have a prefix length: "127.0.1.1", "::1/128".
 bool is_loopback(std::string_view address);
 // "192.0.2.0/24" for "192.0.2.10/24"; "" for what is not IPv4.
 std::string subnet_of(std::string_view address);

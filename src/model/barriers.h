@@ -1,4 +1,4 @@
-// The barriers of a timeline, each with the requests of the ranks that entered it, and what they prove about clocks.
+// Groups a timeline's requests by barrier, and uses the barriers to correct the hosts' clocks.
 #pragma once
 
 #include <cstddef>
@@ -10,11 +10,12 @@ namespace wireup {
 
 using BarrierEntries = std::vector<std::size_t>;  // indices into the timeline
 
-// Those that were captured from their connections' start, in the order of their first entries in the timeline.
+// The barriers whose ranks were recorded from the start of their PMI connections, in the timeline's order.
 std::vector<BarrierEntries> captured_barriers(const Capture& capture);
 
-// Clock offsets are measured no better than a message's delay. This moves the times of whole hosts later, as little
-// as it can, until no barrier is released before its last entry. It sorts the timeline.
+// A host's clock offset is only as exact as a message's delay, so a barrier can seem to be released before its last
+// rank entered. This shifts all the times of some hosts later, by the least amount that removes every such case. It
+// also sorts the timeline.
 void align_clocks_by_barriers(Capture& capture);
 
 }  // namespace wireup

@@ -1,228 +1,226 @@
+#include <cstring>
 #include <ctime>
-#include <nlohmann/json.hpp>
+#include <numeric>
 
-#include "base/text.h"
 #include "model/capture_json.h"
+#include "model/json_fillers.h"
 #include "model/json_writer.h"
+#include "model/process_room.h"
 #include "model/validate.h"
 
-namespace wireup {
+namespace wireup::json {
 namespace {
 
-using Json = nlohmann::json;
+// A field of the header. In a foreign document it may be anything, and is kept as it is spelled.
+class HeaderFiller : public Filler {
+ public:
+  HeaderFiller() : Filler{"text or a number"} {}
 
-constexpr int kMaxDepth = 32;
-
-// Unwinds from any depth of the file to read_capture_json, collecting the path on its way.
-struct Damage {
-  std::string problem;
-  std::string path;
+  Expected set(void* value, Kind kind, std::string_view spelling, Reading&) const override {
+    constexpr std::size_t kLongest = 40;
+    const std::string start = shortened(spelling, kLongest);
+    as<std::string>(value) = kind == Kind::text ? fmt::format("\"{}\"", start) : start;
+    return nullptr;
+  }
 };
 
-void require(bool holds, std::string_view expected) {
-  if (!holds) throw Damage{fmt::format("is not {}", expected), ""};
-}
-
-template <class T>
-void read(const Json& json, T& into);
-
-template <class T>
-void read_field(const Json& object, std::string_view name, T& into) {
-  const auto found = object.find(name);
-  if (found == object.end()) return;
-  try {
-    read(*found, into);
-  } catch (Damage& damage) {
-    damage.path = fmt::format(".{}{}", name, damage.path);
-    throw;
-  }
-}
-
-template <std::integral T>
-T read_integer(const Json& json) {
-  require(json.is_number_integer(), "a whole number");
-  require(json.is_number_unsigned() ? std::in_range<T>(json.get<std::uint64_t>())
-                                    : std::in_range<T>(json.get<std::int64_t>()),
-          "in range");
-  return json.get<T>();
-}
-
-Rank read_rank(const Json& json) {
-  const auto number = read_integer<std::int32_t>(json);
-  require(number >= 0 && number < kMaxRanks, "a rank");
-  return Rank{number};
-}
-
-const std::string& read_text(const Json& json) {
-  require(json.is_string(), "text");
-  return json.get_ref<const std::string&>();
-}
-
-template <class T>
-void read_scalar(const Json& json, T& into) {
-  if constexpr (std::is_same_v<T, std::string>) {
-    into = read_text(json);
-  } else if constexpr (std::is_same_v<T, bool>) {
-    require(json.is_boolean(), "true or false");
-    into = json.get<bool>();
-  } else if constexpr (std::is_floating_point_v<T>) {
-    require(json.is_number() && std::abs(json.get<double>()) < 1e15, "a number in range");
-    into = json.get<T>();
-  } else if constexpr (std::is_integral_v<T>) {
-    into = read_integer<T>(json);
-  } else if constexpr (NamedEnum<T>) {
-    into = parse_name<T>(read_text(json)).value_or(T{});
-  } else if constexpr (std::is_enum_v<T>) {
-    into = T{read_integer<std::underlying_type_t<T>>(json)};
-  } else {
-    into.index = read_integer<std::uint32_t>(json);
-  }
-}
-
-template <class T>
-void read(const Json& json, T& into) {
-  if (json.is_null()) return;
-  if constexpr (Record<T>) {
-    require(json.is_object(), "an object");
-    for_each_field(into, [&](std::string_view name, auto& field) { read_field(json, name, field); });
-  } else if constexpr (kIs<T, std::optional> && requires { parse_name<typename T::value_type>(""); }) {
-    into = parse_name<typename T::value_type>(read_text(json));
-  } else if constexpr (kIs<T, std::optional>) {
-    read(json, into.emplace());
-  } else if constexpr (kIs<T, Table>) {
-    read(json, into.rows);
-  } else if constexpr (kIs<T, std::vector>) {
-    require(json.is_array(), "a list");
-    into.reserve(json.size());
-    for (const Json& element : json) read(element, into.emplace_back());
-  } else if constexpr (kIs<T, std::map>) {
-    require(json.is_object(), "an object");
-    for (auto entry = json.begin(); entry != json.end(); ++entry) read(entry.value(), into[entry.key()]);
-  } else if constexpr (std::is_same_v<T, RankSet>) {
-    require(json.is_array(), "a list");
-    std::vector<Rank> ranks;
-    for (const Json& element : json) ranks.push_back(read_rank(element));
-    into = RankSet::of(std::move(ranks));
-  } else {
-    read_scalar(json, into);
-  }
-}
-
-// Undoes the writer's expansion of an event into one entry for each rank.
-void append_event(const Json& json, std::vector<Event>& timeline) {
-  Event event;
-  read(json, event);
-  if (!json.contains("rank") || json["rank"].is_null()) return timeline.push_back(std::move(event));
-  const Rank rank = read_rank(json["rank"]);
-  if (!timeline.empty() && !timeline.back().ranks.empty() && raw(rank) > timeline.back().ranks.ranges().back().last) {
-    std::swap(event.ranks, timeline.back().ranks);
-    const RankSet earlier = std::exchange(event.ranks, {});
-    const bool alike = event == timeline.back();
-    timeline.back().ranks = earlier;
-    if (alike) return timeline.back().ranks.insert(rank);
-  }
-  event.ranks = {rank};
-  timeline.push_back(std::move(event));
-}
-
-// Takes the two long lists out of the parser element by element, so that no tree of the whole file is built.
-class LongLists {
+// We write UTC. A script that has rewritten the file may have given it a zone, or a fraction of a second.
+class DateFiller : public Filler {
  public:
-  explicit LongLists(Capture& capture) : capture_{capture} {}
+  DateFiller() : Filler{"a date and time"} {}
 
-  bool keep(int depth, Json::parse_event_t event, const Json& json) {
-    if (depth > kMaxDepth) throw Damage{fmt::format("is nested deeper than the limit of {} levels", kMaxDepth), ""};
-    if (depth == 1 && event == Json::parse_event_t::key) list_ = json.get<std::string>();
-    if (depth != 2 || event != Json::parse_event_t::object_end || (list_ != "processes" && list_ != "timeline"))
-      return true;
-    try {
-      if (damage) return false;
-      list_ == "timeline" ? append_event(json, capture_.timeline) : read(json, capture_.processes.emplace_back());
-    } catch (const Damage& found) {
-      // Held back, since a foreign file or a newer version is the better thing to report.
-      damage = Damage{found.problem, fmt::format(".{}[]{}", list_, found.path)};
-    }
-    return false;
+  Expected set(void* value, Kind, std::string_view spelling, Reading&) const override {
+    const std::string text{spelling};
+    std::tm parts{};
+    const char* rest = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+    if (rest == nullptr) rest = ::strptime(text.c_str(), "%Y-%m-%d %H:%M:%S", &parts);
+    if (rest == nullptr) return expected;
+    rest += std::strspn(rest, ".0123456789");
+    if (*rest != '\0' && ::strptime(rest, "%z", &parts) == nullptr) return expected;
+    const long offset = parts.tm_gmtoff;  // timegm() clears it.
+    as<std::optional<Seconds>>(value) = static_cast<Seconds>(::timegm(&parts) - offset);
+    return nullptr;
+  }
+};
+
+class ProcessesFiller : public ContainerFiller {
+ public:
+  ProcessesFiller() : ContainerFiller{Kind::list} {}
+
+  Slot element(void* value, Reading& reading) const override {
+    auto& capture = as<Capture>(value);
+    reading.memory.take(sizeof(Process));
+    make_room_for_processes(capture, 1);
+    return slot_of(capture.processes.emplace_back());
+  }
+};
+
+// The compact form gives an entry its `ranks`, and the other form one `rank`.
+struct TimelineEntry {
+  Event event;
+  std::optional<Rank> rank;
+};
+
+struct Document {
+  std::string format;
+  std::string version;
+  std::string kind = "null";
+  Capture capture;
+  std::optional<TimelineEntry> entry;  // the one that is being read
+};
+
+class EntryRankFiller : public Filler {
+ public:
+  EntryRankFiller() : Filler{kWholeNumber} {}
+
+  Expected set(void* value, Kind kind, std::string_view spelling, Reading&) const override {
+    std::int32_t number = 0;
+    const Expected problem = read_rank(kind, spelling, number);
+    as<std::optional<Rank>>(value) = Rank{number};
+    return problem;
+  }
+};
+
+// Undoes the writer's expansion of an event into one entry for each rank, if this entry is one more of the last event.
+bool joins(Event& last, const Event& event, Rank rank) {
+  if (last.ranks.empty() || raw(rank) <= last.ranks.ranges().back().last) return false;
+  RankSet ranks = std::exchange(last.ranks, {});
+  const bool is_alike = event == last;
+  last.ranks = std::move(ranks);
+  if (is_alike) last.ranks.insert(rank);
+  return is_alike;
+}
+
+class TimelineFiller : public ContainerFiller {
+ public:
+  TimelineFiller() : ContainerFiller{Kind::list} {
+    const TimelineEntry blank;
+    entry_.add_fields(blank, blank.event);
+    entry_.add(blank, "rank", blank.rank, rank_);
   }
 
-  std::optional<Damage> damage;
+  Slot element(void* document, Reading& reading) const override {
+    finish_entry(as<Document>(document), reading.memory);
+    return {&entry_, &as<Document>(document).entry.emplace(TimelineEntry{})};
+  }
+  Expected close(void* document, Reading& reading) const override {
+    finish_entry(as<Document>(document), reading.memory);
+    return nullptr;
+  }
 
  private:
-  Capture& capture_;
-  std::string list_;
+  static void finish_entry(Document& document, Allowance& memory) {
+    if (!document.entry) return;
+    auto& [event, rank] = *document.entry;
+    std::vector<Event>& timeline = document.capture.timeline;
+    // A range is a few bytes here, but the diagnosis and the reports keep something for each of its ranks.
+    constexpr std::size_t kBytesPerRank = 64;
+    memory.take(kBytesPerRank * event.ranks.size());
+    if (!rank || timeline.empty() || !joins(timeline.back(), event, *rank)) {
+      memory.take(sizeof(Event));
+      if (rank) event.ranks.insert(*rank);
+      timeline.push_back(std::move(event));
+    }
+    document.entry.reset();
+  }
+
+  EntryRankFiller rank_;
+  RecordFiller entry_;
 };
 
-Result<> check_header(const Json& json) {
-  if (!json.is_object() || json.value("format", Json{}) != kFormatName) {
-    return error("is JSON, but not a capture; make one with 'wireup-trace attach JOB -o FILE.json'");
+class DocumentFiller : public RecordFiller {
+ public:
+  DocumentFiller() {
+    const Document blank;
+    add(blank, "format", blank.format, header_);
+    add(blank, "version", blank.version, header_);
+    add(blank, "kind", blank.kind, header_);
+    add(blank, "started_at", blank.capture.started_at, date_);
+    add(blank, "processes", blank.capture, processes_);
+    add(blank, "timeline", blank, timeline_);
+    add_fields(blank, blank.capture);
   }
-  const Json version = json.value("version", Json{});
-  if (!version.is_number_unsigned() || version == 0) return error("is damaged: it has no format version");
+
+ private:
+  HeaderFiller header_;
+  DateFiller date_;
+  ProcessesFiller processes_;
+  TimelineFiller timeline_;
+};
+
+Result<> check_header(const Document& document) {
+  const auto says = [](const std::string& field, std::string_view text) {
+    return field == fmt::format("\"{}\"", text);
+  };
+  constexpr std::string_view kAdvice = "make one with 'wireup-trace attach JOB -o FILE.wireup'";
+  if (!says(document.format, kFormatName)) return error("is JSON, but not a capture; {}", kAdvice);
+  const std::uint64_t version = parse_number<std::uint64_t>(document.version).value_or(0);
+  if (version == 0) return error("is damaged: it has no format version");
   if (version > kFormatVersion) {
     return error("has format version {}, and this wireup-trace reads up to version {}; open it with a newer one",
-                 version.dump(), kFormatVersion);
+                 version, kFormatVersion);
   }
-  if (const Json kind = json.value("kind", Json{}); kind != "capture") {
-    return error("is of kind {}, not a capture; make one with 'wireup-trace attach JOB -o FILE.json'",
-                 shortened(kind.dump(), 40));
-  }
+  if (!says(document.kind, kCaptureKind) && !says(document.kind, kCompactCaptureKind))
+    return error("is of kind {}, not a capture; {}", document.kind, kAdvice);
   return {};
 }
 
-Json unix_time_of(const Json& iso_time) {
-  if (iso_time.is_null()) return nullptr;
-  std::tm parts{};
-  if (!iso_time.is_string() || ::strptime(read_text(iso_time).c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr) {
-    throw Damage{"is not a date and time", ".started_at"};
-  }
-  return ::timegm(&parts);
-}
-
 // A file that has only the contract's fields has stacks, and no states to go with them.
-void fill_missing_samples(Capture& capture) {
+void fill_missing_samples(Capture& capture, Allowance& memory) {
   constexpr std::size_t kMaxFilledSamples = 64;
-  if (capture.samples.size() > kMaxFilledSamples) return;
+  const std::size_t samples = capture.samples.size();
+  if (samples > kMaxFilledSamples) return;
+  const auto fill = [&]<class T>(std::vector<T>& list, const T& blank) {
+    if (!list.empty()) return;
+    memory.take(samples * sizeof(T));
+    list.resize(samples, blank);
+  };
   for (Process& process : capture.processes) {
-    if (process.states.empty()) process.states.resize(capture.samples.size(), {.run = RunState::sleeping});
-    for (Thread& thread : process.threads) {
-      if (thread.stacks.empty()) thread.stacks.resize(capture.samples.size());
-    }
+    fill(process.states, {.run = RunState::sleeping});
+    for (Thread& thread : process.threads) fill(thread.stacks, {});
   }
 }
 
-Result<Capture> parse_capture(std::string_view text) {
-  Capture capture;
-  LongLists lists{capture};
-  Json json = Json::parse(
-      text, [&](int depth, Json::parse_event_t event, Json& part) { return lists.keep(depth, event, part); });
-  if (const auto header = check_header(json); !header) return header.error();
-  if (lists.damage) throw Damage{*lists.damage};
-  for (const char* list : {"processes", "timeline"}) {
-    if (!json[list].is_null() && json[list] != Json::array())
-      throw Damage{"is not a list of objects", std::string{"."} + list};
+// The diagnosis has a table for each world that reaches to the highest rank in its timeline.
+Result<> check_highest_ranks(const Capture& capture) {
+  std::vector<std::size_t> sizes(capture.worlds.rows.size());
+  for (const Event& event : capture.timeline) {
+    if (!event.world || event.ranks.empty()) continue;
+    std::size_t& size = sizes[event.world->index];
+    size = std::max<std::size_t>(size, event.ranks.ranges().back().last + 1);
   }
-  json["started_at"] = unix_time_of(json["started_at"]);
-  read(json, capture);
-  fill_missing_samples(capture);
-  if (const auto valid = validate(capture); !valid)
+  if (std::reduce(sizes.begin(), sizes.end()) <= kMaxRanks + capture.processes.size()) return {};
+  return Error{fmt::format("has more than the limit of {} ranks in all its worlds", kMaxRanks), EFBIG};
+}
+
+Result<Capture> read_document(const TextSource& source) try {
+  static const DocumentFiller filler;
+  Document document;
+  Reading reading;
+  const auto misfit = read(source, {&filler, &document}, reading);
+  if (!misfit) return misfit.error();
+  if (const auto header = check_header(document); !header) return header.error();
+  if (!misfit->empty()) return error("is damaged: {}; copy or save it again", *misfit);
+  fill_missing_samples(document.capture, reading.memory);
+  if (const auto valid = validate(document.capture); !valid)
     return error("is damaged: {}; copy or save it again", valid.error().message);
-  return capture;
+  if (const auto bounded = check_highest_ranks(document.capture); !bounded) return bounded.error();
+  return std::move(document.capture);
+} catch (const Error& past_limit) {
+  return past_limit;
+} catch (const std::bad_alloc&) {
+  return Error{"needs more memory than this process may have; see `ulimit -v`", EFBIG};
 }
 
 }  // namespace
+}  // namespace wireup::json
+
+namespace wireup {
+
+Result<Capture> read_capture_json(const TextSource& source) { return json::read_document(source); }
 
 Result<Capture> read_capture_json(std::string_view text) {
-  try {
-    return parse_capture(text);
-  } catch (const Json::parse_error& failure) {
-    if (failure.byte > text.size()) return error("is cut short after {} bytes; copy or save it again", text.size());
-    return Error{fmt::format("is not valid JSON at byte {}; copy or save it again", failure.byte), EILSEQ};
-  } catch (const Json::exception&) {
-    return error("is damaged: a number is out of range; copy or save it again");
-  } catch (const Damage& damage) {
-    if (damage.path.empty()) return Error{damage.problem};
-    return error("is damaged: {} {}; copy or save it again", damage.path, damage.problem);
-  }
+  return json::read_document([&text, size = text.size()] { return TextPiece{std::exchange(text, {}), size}; });
 }
 
 }  // namespace wireup

@@ -1,4 +1,4 @@
-// The timeline's entries. They are neutral about the protocol, so that another one is just one more decoder.
+// The entries of the timeline. They are the same for every protocol, so a new protocol needs only a new decoder.
 #pragma once
 
 #include "model/process.h"
@@ -11,40 +11,41 @@ WIREUP_ENUM(Operation, other, init, put, commit, barrier, get, spawn, connect, p
 WIREUP_ENUM(Origin, reconstructed, captured, logged)
 WIREUP_ENUM(Scope, global, local, remote)  // who may read a key: all, the same host, other hosts
 
-// The commands of a process's own milestones, which have no protocol.
+// Values of Event::command for milestones in a process's life. These events have no protocol.
 namespace milestone {
 inline constexpr std::string_view kStarted = "process_started";
 inline constexpr std::string_view kConnected = "pmi_connected";
-inline constexpr std::string_view kMpiInit = "MPI_Init";  // answered when it returns
+inline constexpr std::string_view kMpiInit = "MPI_Init";  // The event counts as answered once MPI_Init returns.
 inline constexpr std::string_view kEnded = "process_ended";
 }  // namespace milestone
 
 WIREUP_ENUM(ValueKind, opaque, text, number, process_mapping, host_id, host_name, address, lid, path, segments)
 
-// A key's value in the form that people need. An opaque one may hold secrets or uninitialised memory, so it has no
-// text: only its length and hash are kept.
+// The value of a PMI key, decoded for people to read. A value of kind `opaque` may hold secrets or uninitialised
+// memory, so it has no text: only its length and hash are kept.
 struct Value {
   ValueKind kind = ValueKind::opaque;
   std::string text;
-  std::vector<Endpoint> endpoints;  // the addresses in a business card
+  std::vector<Endpoint> endpoints;  // the addresses in a business card, which is a rank's contact information
   std::uint64_t length = 0;
   std::string hash;
   WIREUP_FIELDS(kind, text, endpoints, length, hash)
   auto operator<=>(const Value&) const = default;
 };
 
-// One world's share of a fence or connect.
+// The ranks of one world that take part in a fence or connect.
 struct Participants {
   std::string world_name;
   bool all = false;
-  RankSet ranks;  // unless all
+  RankSet ranks;  // used only if `all` is false
   WIREUP_FIELDS(world_name, all, ranks)
   auto operator<=>(const Participants&) const = default;
 };
 
 // A request and its reply, or a milestone. Ranks of one host that did the same at the same time share an event.
 struct Event {
-  std::optional<Seconds> time;  // Of a reconstructed request: the latest at which it can have been sent.
+  // For a request that was read from a hung rank: the latest time at which it can have been sent.
+  std::optional<Seconds> time;
   std::string host;
   std::optional<WorldId> world;
   RankSet ranks;  // Empty for a launcher or proxy, or if not known. The JSON form has one entry for each rank.
@@ -58,16 +59,17 @@ struct Event {
   std::optional<std::int32_t> status;  // 0 is success; for an abort or an exit, the code
   std::string status_name;
   Origin origin = Origin::reconstructed;
-  std::string target_world;  // by name: whose key a get asks for, or what a spawn made
+  std::string target_world;  // the name of the world whose key a get asks for, or that a spawn created
   std::optional<Value> value;
   std::optional<Scope> scope;
   std::vector<Participants> participants;  // empty for the rank's whole world, or if not known
-  std::optional<std::int32_t> sequence;    // of a barrier: how many with these participants the rank entered before
-  std::string detail;                      // anything else worth showing
-  std::string malformed;                   // why the request does not decode
+  // For a barrier: how many barriers with the same participants the rank entered before.
+  std::optional<std::int32_t> sequence;
+  std::string detail;     // anything else worth showing
+  std::string malformed;  // why the request does not decode
   std::optional<std::uint64_t> request_bytes;
   std::optional<std::uint64_t> reply_bytes;
-  std::optional<std::int32_t> line;  // in a log
+  std::optional<std::int32_t> line;  // the event's line number, if it was read from a log
   WIREUP_FIELDS(time, host, world, ranks, protocol, operation, command, key, target_rank, answered, reply_time, status,
                 status_name, origin, target_world, value, scope, participants, sequence, detail, malformed,
                 request_bytes, reply_bytes, line)

@@ -8,11 +8,11 @@ WIREUP_ENUM(GapKind, other, host_unreachable, scheduler_silent, launcher_not_fou
             stack_incomplete, unknown_layout, probe_failed, not_recorded, truncated, process_hidden, unknown_runtime,
             python_unread)
 
-// Something that could not be seen. Keep host names out of the message, so that like gaps can be folded.
+// Something that could not be seen. Keep host names out of the message, so that the report can merge equal gaps.
 struct Gap {
   GapKind kind = GapKind::other;
   std::string host;
-  std::string message;  // what, why, and what would allow it
+  std::string message;  // what was not seen, why, and what would make it visible
   WIREUP_FIELDS(kind, host, message)
   auto operator<=>(const Gap&) const = default;
 };

@@ -6,7 +6,7 @@
 namespace wireup {
 
 struct Identity {
-  std::string hostname;  // what it calls itself
+  std::string hostname;  // the name that the host gives itself
   std::string host_id;   // gethostid(), as 8 hex digits
   std::string boot_id;
   std::string kernel;
@@ -21,11 +21,12 @@ struct Interface {
   bool up = false;
   std::uint32_t mtu = 0;
   std::vector<std::string> addresses;  // "192.0.2.10/24"
-  std::optional<std::uint32_t> card;   // a checksum of its hardware address, which tells nobody whose it is
+  // A checksum of the MAC address, which can be compared but does not reveal the address.
+  std::optional<std::uint32_t> card;
   WIREUP_FIELDS(name, up, mtu, addresses, card)
 };
 
-// An entry of the main IPv4 routing table, or the way to one address that a policy rule takes from another table.
+// An entry of the main IPv4 routing table, or the route to one address that a policy rule takes from another table.
 struct IpRoute {
   std::string destination;  // "192.0.2.0/24"
   std::string gateway;      // "" for hosts on the same link
@@ -38,7 +39,7 @@ struct IpRoute {
 // An entry of the ARP table.
 struct Neighbour {
   std::string address;
-  std::optional<std::uint32_t> card;  // as in Interface; nothing if no machine has answered for the address
+  std::optional<std::uint32_t> card;  // as in Interface; empty if no machine has answered ARP for the address
   WIREUP_FIELDS(address, card)
 };
 
@@ -52,10 +53,11 @@ struct NameLookup {
   WIREUP_FIELDS(name, result, addresses, took)
 };
 
-// How far a trial connection between two agents got. `large_lost`: a short message came back and a long one did not.
+// The result of a trial connection between two agents.
+// `large_lost`: a short message was echoed, but a long one was not.
 WIREUP_ENUM(LinkOutcome, failed, passed, refused, unreachable, timed_out, wrong_peer, large_lost)
 
-// Where an agent listens for trials.
+// Where an agent listens for trial connections from other agents.
 struct LinkOffer {
   std::uint16_t port = 0;
   std::string token;
@@ -70,7 +72,7 @@ struct LinkPeer {
 };
 
 struct LinkTrial {
-  std::string peer;  // the host that was called
+  std::string peer;  // the host that the trial connected to
   std::string address;
   LinkOutcome outcome = LinkOutcome::failed;
   WIREUP_FIELDS(peer, address, outcome)
@@ -79,14 +81,14 @@ struct LinkTrial {
 struct Network {
   std::vector<Interface> interfaces;
   std::vector<NameLookup> lookups;
-  std::vector<LinkTrial> links;                   // from `probe --connect`, or where a job's connections are missing
-  std::optional<std::vector<IpRoute>> ip_routes;  // not known where there are too many
-  std::vector<Neighbour> neighbours;              // a few: first those that the job dials in vain
-  std::optional<bool> has_free_port;              // Whether the kernel could give out an ephemeral TCP port.
+  std::vector<LinkTrial> links;  // from `probe --connect`, or tried because the job's own connections are missing
+  std::optional<std::vector<IpRoute>> ip_routes;  // left out if the table is too large
+  std::vector<Neighbour> neighbours;  // only a few entries, starting with addresses that the job fails to connect to
+  std::optional<bool> has_free_port;  // Whether the kernel could give out an ephemeral TCP port.
   WIREUP_FIELDS(interfaces, lookups, links, ip_routes, neighbours, has_free_port)
 };
 
-inline constexpr std::string_view kNoAnswer = "no answer in time";  // the problem of a file system that hangs
+inline constexpr std::string_view kNoAnswer = "no answer in time";  // FileSystem::problem of a file system that hangs
 
 inline constexpr std::string_view kNetworkFileSystems = "nfs nfs4 lustre gpfs beegfs ceph panfs cifs smb3 wekafs";
 
@@ -97,7 +99,7 @@ struct FileSystem {
   std::optional<std::uint64_t> free;
   std::optional<bool> writable;
   std::string problem;                       // why it could not be examined or written
-  std::optional<std::uint64_t> path_length;  // which redaction would change
+  std::optional<std::uint64_t> path_length;  // kept separately, because redaction changes the length of `path`
   WIREUP_FIELDS(path, type, size, free, writable, problem, path_length)
 };
 
@@ -172,19 +174,21 @@ struct Cpu {
   WIREUP_FIELDS(model, packages, numa_nodes, cores, hardware_threads, allowed, quota)
 };
 
-// A file or directory that the job's ranks use elsewhere, looked for on a host that has none of them; or one that a
-// failed job needed.
+// A file or directory that was checked on a host. Either the host has no ranks and the ranks on other hosts use the
+// path, or the job has failed and needed the path.
 struct PathCheck {
   std::string path;
   std::string problem;  // why a rank could not use it; empty if it could
   bool is_program = false;
-  std::string unloadable_library;  // the first that it needs and the loader cannot give it; only after a failure
+  // The first library that the program needs and the loader cannot supply; checked only after a job has failed.
+  std::string unloadable_library;
   WIREUP_FIELDS(path, problem, is_program, unloadable_library)
 };
 
-// How far a route to an agent got. This is evidence: the job's own launch took the same route.
-//   connection_refused: the host is up, and its sshd or slurmd takes no call.
-//   login_ended: ssh logged in, and the shell left without running its command.
+// The result of trying to start an agent by one route.
+// This is evidence, because the job's launcher uses the same route.
+//   connection_refused: the host is up, but its sshd or slurmd refuses the connection.
+//   login_ended: ssh logged in, but the shell exited without running the command.
 WIREUP_ENUM(RouteOutcome, failed, answered, name_not_resolved, unreachable, login_refused, host_key_refused,
             login_blocked, agent_not_found, other_version, timed_out, ended, no_room, connection_refused, login_ended)
 
@@ -198,7 +202,7 @@ struct Route {
 // A script of the site that Slurm's daemon is running: a Prolog, an Epilog or a health check.
 struct SiteScript {
   std::vector<std::string> command;
-  Seconds age = 0;  // when the host was probed
+  Seconds age = 0;  // how long it had been running when the host was probed
   WIREUP_FIELDS(command, age)
 };
 
@@ -207,13 +211,13 @@ struct Host {
   std::optional<bool> answered;  // in the last sample; not known for a log
   std::vector<std::string> aliases;
   std::vector<Route> routes;
-  std::optional<Seconds> clock_offset;  // already taken out of every time
+  std::optional<Seconds> clock_offset;  // already subtracted from every time in the capture
   std::optional<Identity> identity;
   std::optional<Network> network;
   std::optional<SharedMemory> shared_memory;
   std::optional<std::vector<Hca>> hcas;
   std::optional<Cpu> cpu;
-  std::map<std::string, std::uint64_t> limits;  // of a rank, or else of the agent
+  std::map<std::string, std::uint64_t> limits;  // a rank's resource limits, or the agent's if the host has no rank
   std::vector<PathCheck> paths;
   std::vector<FileSystem> silent_mounts;   // network file systems that the job uses, and that do not answer
   std::vector<PortCounter> port_counters;  // from the last sample, where the job has queue pairs

@@ -21,7 +21,7 @@ Result<std::vector<std::string>> expand_host_list(std::string_view list);
 // Sorts and folds the names. A result longer than `limit` is cut, and ends with the number of hosts.
 std::string fold_host_list(std::vector<std::string> hosts, std::size_t limit = 80);
 
-// Orders names as people count them: node2 before node10.
+// Compares the numbers in names by value: node2 comes before node10.
 bool host_order(std::string_view left, std::string_view right);
 
 }  // namespace wireup

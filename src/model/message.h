@@ -12,17 +12,18 @@ struct OutputLine {
   WIREUP_FIELDS(text, line)
 };
 
-// A file that a capture was read from. Lines are numbered on through all files; Capture::cite undoes that.
+// A log file that a capture was read from. Line numbers continue from one file to the next, and Capture::cite turns a
+// number back into a file and a line.
 struct LogFile {
   std::string name;
   std::int32_t first_line = 1;
-  std::int32_t lines = 0;  // that are not blank
+  std::int32_t lines = 0;  // how many of its lines are not blank
   std::int32_t understood = 0;
   WIREUP_FIELDS(name, first_line, lines, understood)
 };
 
-// What a message reports, whichever program printed it and in whatever words. data/symptoms.toml has them all; these
-// are the ones that the code asks for.
+// A symptom is what a message reports, whichever program printed it and in whatever words. data/symptoms.toml lists all
+// symptoms; these are the ones that the code refers to by name.
 namespace symptom {
 inline constexpr const char* kBusError = "bus-error";
 inline constexpr const char* kCallFailed = "call-failed";
@@ -66,7 +67,7 @@ inline constexpr const char* kThreadPinned = "thread-pinned";
 inline constexpr const char* kTmpdirUnusable = "tmpdir-unusable";
 }  // namespace symptom
 
-// Likewise, of the speakers in data/messages/.
+// The speakers that the code refers to by name. A speaker is the software that prints a message; see data/messages/.
 namespace speaker {
 inline constexpr const char* kHydra = "Hydra";
 inline constexpr const char* kOpenMpi = "Open MPI";
@@ -75,11 +76,11 @@ inline constexpr const char* kPyTorch = "PyTorch";
 inline constexpr const char* kSlurm = "Slurm";
 }  // namespace speaker
 
-// The subjects of a call_failed that are MPI_Init or a part of it, for matches_any().
+// Patterns, for matches_any(), of the names of MPI_Init and its parts, as the subject of a `call-failed` message.
 inline constexpr std::string_view kInitCalls =
     "*_Init* *_INIT* mpi_init *rte_init opal_init pmix_init *Session_init init";
 
-// Messages that differ only in their rank are one.
+// A recognised line of output. Lines that differ only in their rank become one Message.
 struct Message {
   std::string symptom = symptom::kError;
   std::string text;
@@ -92,12 +93,13 @@ struct Message {
   std::string subject;                 // the file, device, key, function or program that it names
   std::string reason;                  // the system's words, such as "No route to host"
   std::optional<std::int32_t> number;  // the size, status, sequence number or CPU that it names
-  Stack calls;                         // of an MPICH error stack
+  Stack calls;                         // the functions of an MPICH error stack
   std::int32_t count = 1;              // how often it was printed
   bool fatal = false;                  // It says that a process or the job gave up.
-  std::string speaker;                 // "Hydra"; empty if nothing tells
+  std::string speaker;                 // the software that printed it, such as "Hydra"; empty if not known
   std::string error;                   // the name of `reason`, such as "EHOSTUNREACH"
-  bool by_parts = false;               // No row lists it. `subject` is the call that failed.
+  // No catalogue entry matches the line, so it was read by its parts; `subject` is then the call that failed, if any.
+  bool by_parts = false;
   WIREUP_FIELDS(symptom, text, line, world, role, host, peers, ranks, subject, reason, number, calls, count, fatal,
                 speaker, error, by_parts)
 };

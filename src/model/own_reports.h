@@ -1,5 +1,5 @@
-// Tells our own reports from the lines around them. A batch script that runs wireup-trace leaves one in the job's
-// output, where the errors that it quotes and the advice that it gives would pass for the job's words.
+// Recognises wireup-trace's own reports inside a job's output. A batch script that runs wireup-trace leaves a report
+// there, and the errors and advice in that report must not be read as the job's messages.
 #pragma once
 
 #include <cstdint>
@@ -7,14 +7,14 @@
 
 namespace wireup {
 
-// It goes by the layout, which is all that a report of an earlier release has: a known heading, and what is indented
-// below it.
+// A report is recognised by its layout, a known heading and the lines indented below it, because reports of earlier
+// releases have no other marker.
 class OwnReportFilter {
  public:
   // A text that lacks its beginning may start in the middle of a report.
   explicit OwnReportFilter(bool lacks_beginning = false) : place_{lacks_beginning ? Place::text : Place::outside} {}
 
-  // Give it each line that is not blank, in order.
+  // Call this for each line that is not blank, in order.
   bool is_ours(std::string_view line);
 
  private:
@@ -23,7 +23,7 @@ class OwnReportFilter {
   bool continues(std::string_view text, std::size_t indent);
 
   Place place_;
-  std::size_t margin_ = 0;  // of the report's headings
+  std::size_t margin_ = 0;  // the indentation of the report's headings
 };
 
 }  // namespace wireup

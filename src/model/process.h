@@ -37,15 +37,16 @@ struct PythonFrame {
   std::string file;
   std::optional<std::int32_t> line;
   bool in_library = false;  // in the standard library or an installed package, and so not the user's own
-  // Native code called it. With the frames inside it, up to the next such one, it is one _PyEval_EvalFrameDefault.
+  // Native code called this frame. It and the frames inside it, up to the next entry frame, correspond to one native
+  // call of _PyEval_EvalFrameDefault.
   bool entry = false;
   WIREUP_FIELDS(function, file, line, in_library, entry)
   auto operator<=>(const PythonFrame&) const = default;
 };
 using PythonStack = std::vector<PythonFrame>;  // innermost frame first
 
-// `lock` is a file's, `thread` is a join, and `loader` is a lock of the dynamic loader. `gil` is Python's global
-// interpreter lock, and `import_lock` is held by a Python thread while it imports a module.
+// What a thread waits on. `lock` is a file lock, `thread` is a join, and `loader` is a lock of the dynamic loader.
+// `gil` is Python's global interpreter lock, and `import_lock` is held by a Python thread while it imports a module.
 WIREUP_ENUM(WaitTarget, none, pmi, file, fifo, pipe, socket, terminal, device, lock, child, thread, mutex, loader,
             semaphore, gil, import_lock)
 
@@ -57,11 +58,11 @@ struct Wait {
   std::optional<std::int32_t> fd;
   std::string path;  // of the file, or the socket's peer as "address:port" or a path
   bool writing = false;
-  // Who must act for the wait to end: the lock's holder, the other end, the child. Each is among the capture's
-  // processes. Empty if the host was searched and there is nobody; not known if it was not searched.
+  // The processes that can end the wait: the lock's holder, the other end of the pipe, or the child. Each is among the
+  // capture's processes. The list is empty if the host was searched and has none, and absent if it was not searched.
   std::optional<std::vector<Pid>> holders;
-  std::optional<Tid> thread;  // of the same process: the one that is joined, or that holds the lock
-  std::optional<bool> timed;  // It ends by itself, as a sleep does, or a poll with a time-out.
+  std::optional<Tid> thread;  // the thread of the same process that is being joined, or that holds the lock
+  std::optional<bool> timed;  // Whether the wait ends by itself, as a sleep or a poll with a time-out does.
   WIREUP_FIELDS(syscall, kernel_function, target, fd, path, writing, holders, thread, timed)
   auto operator<=>(const Wait&) const = default;
 };
@@ -75,7 +76,7 @@ struct Thread {
   std::optional<Id<Wait>> wait;
   std::optional<Id<std::string>> name;  // in Capture::labels
   std::optional<Id<std::string>> cpus;  // its binding, such as "0-3,8", in Capture::labels
-  // One for each sample too, or none at all if no sample saw the thread run Python.
+  // One for each sample, like `stacks`; empty if no sample saw the thread run Python.
   std::vector<std::optional<Id<PythonStack>>> python_stacks;
   WIREUP_FIELDS(tid, state, stacks, wait, name, cpus, python_stacks)
 };
@@ -89,7 +90,7 @@ struct Library {
   auto operator<=>(const Library&) const = default;
 };
 
-// What a process runs, and under which settings. Like ranks share one.
+// What a process runs, and under which settings. Ranks that are alike in this share one Program.
 struct Program {
   std::string name;  // as ps shows it
   std::string executable;
@@ -101,7 +102,7 @@ struct Program {
   std::vector<Library> libraries;                  // MPI, PMI and fabric libraries only
   std::map<std::string, std::string> environment;  // only what model/environment.h allows
   std::map<std::string, std::uint64_t> limits;     // as proc::read_limits gives them
-  std::vector<std::string> devices;                // those open, but for everyday ones such as /dev/null
+  std::vector<std::string> devices;                // the open device files, except common ones such as /dev/null
   std::optional<std::string> torch_version;        // if it has loaded PyTorch
   WIREUP_FIELDS(name, executable, command, directory, mpi_loaded, mpi_family, mpi_version, libraries, environment,
                 limits, devices, torch_version)
@@ -130,13 +131,14 @@ struct Socket {
   std::uint32_t mss = 0;
   std::uint64_t bytes_sent = 0;  // and acknowledged
   std::uint64_t bytes_received = 0;
-  bool inferred = false;               // The kernel does not tell whose it is, and this process is the likeliest owner.
-  std::optional<Seconds> still_since;  // At the store of PyTorch: it has listened, or been silent, at least since then.
+  bool inferred = false;  // The kernel does not say which process owns the socket, and this process is the likeliest.
+  // Only for a socket of PyTorch's store: it has been listening, or idle, at least since this time.
+  std::optional<Seconds> still_since;
   WIREUP_FIELDS(fd, state, local, peer, receive_queue, send_queue, retransmits, mss, bytes_sent, bytes_received,
                 inferred, still_since)
 };
 
-// A process's RDMA queue pairs that are alike.
+// A count of a process's RDMA queue pairs that have the same port, type and state.
 struct QueuePairs {
   std::string port;   // "mlx5_0:1"
   std::string type;   // "RC", "UD"
@@ -146,12 +148,15 @@ struct QueuePairs {
   WIREUP_FIELDS(port, type, state, count, since)
 };
 
-// The MPI library's own record. `not_finished` is all that MPICH's can say; Open MPI's tells the two apart.
+// How far MPI_Init has got, by the MPI library's own variable. MPICH's variable can only say `not_finished`; Open MPI's
+// distinguishes `not_called` from `inside`.
 WIREUP_ENUM(InitState, unknown, not_called, inside, not_finished, finished)
 
-// A rank's link to its PMI or PMIx server.
-//   none: its environment offers no link.      offered: there is an address, and no connection to it.
-//   open: connected; PMI_FD is from exec on.   lost: PMI_FD names no socket, or one whose other end is gone.
+// The state of a rank's connection to its PMI or PMIx server.
+//   none: the rank's environment names no server.
+//   offered: the environment gives an address, but the rank has not connected to it.
+//   open: the rank is connected. A PMI_FD is inherited, so it is open from the start.
+//   lost: PMI_FD is not a socket, or the socket's other end is gone.
 WIREUP_ENUM(ChannelState, unknown, none, offered, open, lost)
 
 // A process in one sample. `unseen`: its host did not answer. `absent`: it had not started, or had gone.
@@ -159,7 +164,7 @@ struct ProcessState {
   RunState run = RunState::unseen;  // of the main thread
   InitState init = InitState::unknown;
   ChannelState channel = ChannelState::unknown;
-  bool advances = false;         // Since the sample before, it has got further with the data that it reads or writes.
+  bool advances = false;         // Since the previous sample, the process has read or written further in its data.
   bool init_inferred = false;    // `init` follows from its libraries or traffic, and was not read from its memory.
   std::optional<Id<Wait>> wait;  // of the main thread
   float cpu_time = 0;            // seconds used so far
@@ -168,29 +173,33 @@ struct ProcessState {
   bool is_alive() const { return run != RunState::unseen && run != RunState::absent && run != RunState::zombie; }
 };
 
-// What differed between two samples of a process.
-//   call: it has entered or left an MPI call.           messages: its shared memory or its connections carried data.
-//   data: it has got further in what it reads or writes.   work: it has used the processor outside MPI.
-//   woken: it has woken outside MPI, and done nothing else that shows.
+// What a process did between two samples.
+//   call: entered or left an MPI call.
+//   messages: passed data through its shared memory or connections.
+//   data: read or wrote further in its data.
+//   work: used the CPU outside MPI.
+//   woken: woke up outside MPI, but did nothing else that can be seen.
 WIREUP_ENUM(Change, none, woken, work, data, messages, call)
 
-// How long a process has stood still, by its agent's comparison of each sample with the one before.
+// How long a process has been unchanged. Its agent compares each sample with the previous one.
 struct Stillness {
   Change last_change = Change::none;
-  // Messages could have passed unseen: its fabric's port is busy or has no counters, or it shares too much memory.
+  // Messages could have passed unseen: its fabric's port is busy or has no counters,
+  // or its shared memory was not compared.
   bool hides_messages = false;
-  std::uint16_t samples = 1;  // in a row that were alike, up to the last one
-  float seconds = 0;          // from the first of those to the last
-  // What its threads in MPI calls were given in that time. One that had no processor has had no chance to move.
+  std::uint16_t samples = 1;  // how many samples in a row were equal, up to the last one
+  float seconds = 0;          // from the first of those samples to the last
+  // The CPU time that its threads inside MPI calls got in that period.
+  // A rank that was never scheduled cannot have moved.
   float cpu_time = 0;
-  std::uint32_t turns = 0;         // on a processor
-  std::uint32_t resident_mib = 0;  // its memory, which bounds the work that one MPI call can have to do alone
+  std::uint32_t turns = 0;         // how often those threads were scheduled
+  std::uint32_t resident_mib = 0;  // Its memory size, which limits how much local work one MPI call can have to do.
   WIREUP_FIELDS(last_change, hides_messages, samples, seconds, cpu_time, turns, resident_mib)
 };
 
 WIREUP_ENUM(ChannelKind, descriptor, port, pmix)  // PMI_FD, PMI_PORT, PMIX_SERVER_URI
 
-// More of a rank's link, from the last sample that saw it.
+// Details of a rank's connection to its PMI server, from the last sample that saw the connection.
 struct Channel {
   ChannelKind kind = ChannelKind::descriptor;
   std::optional<std::int32_t> fd;
@@ -198,11 +207,11 @@ struct Channel {
   std::uint32_t unread_by_server = 0;       // bytes
   std::optional<std::uint32_t> bytes_sent;  // TCP only
   std::optional<std::uint32_t> bytes_received;
-  std::optional<Seconds> quiet_since;  // No byte has passed since then. Earlier silence cannot always be seen.
+  std::optional<Seconds> quiet_since;  // No byte has passed since this time. The silence may have begun earlier.
   WIREUP_FIELDS(kind, fd, server, unread_by_server, bytes_sent, bytes_received, quiet_since)
 };
 
-// Like system calls that a process made while it was followed.
+// A count of equal system calls that a process made during `attach --follow`.
 struct CallCount {
   std::string syscall;
   std::string path;
@@ -228,22 +237,24 @@ struct Exit {
   WIREUP_FIELDS(code, signal, time)
 };
 
-// How a PyTorch agent or worker was told to meet the others.
+// How a torchrun or a PyTorch worker was told to find the others.
 struct Rendezvous {
-  std::optional<Endpoint> store;       // not known where they meet through a file or etcd
-  std::optional<std::int32_t> size;    // the least number of an agent's nodes, or a worker's world size
-  std::optional<std::int32_t> number;  // a static agent's node rank; a worker's rank, if its launcher gave it another
-  std::string id;                      // which keeps apart the agents of several jobs in one store
+  std::optional<Endpoint> store;     // not known where they meet through a file or etcd
+  std::optional<std::int32_t> size;  // for a torchrun, the minimum number of nodes; for a worker, the world size
+  // The node rank of a static torchrun; or a worker's rank in PyTorch, if that differs from its launcher's.
+  std::optional<std::int32_t> number;
+  std::string id;  // the rendezvous id, which separates the jobs that share one store
   WIREUP_FIELDS(store, size, number, id)
   auto operator<=>(const Rendezvous&) const = default;
 };
 
 // What a process's command line and environment say of its part in the launch.
 struct LaunchPart {
-  std::optional<Endpoint> calls_back_to;   // where a proxy, or the one that a remote shell starts, finds its launcher
+  // The launcher's address, as given to this proxy or to the proxy that this remote shell starts.
+  std::optional<Endpoint> calls_back_to;
   std::vector<std::string> target_hosts;   // where a launcher, remote shell or step client starts processes
   std::optional<std::int32_t> job_size;    // the ranks that a launcher was asked for
-  std::optional<std::int32_t> local_size;  // the ranks of this rank's world that belong on its host
+  std::optional<std::int32_t> local_size;  // how many ranks of this rank's world should be on its host
   std::optional<Rendezvous> rendezvous;    // every torchrun has one, even if it is empty
   WIREUP_FIELDS(calls_back_to, target_hosts, job_size, local_size, rendezvous)
   auto operator<=>(const LaunchPart&) const = default;
@@ -255,9 +266,9 @@ struct Process {
   std::optional<Pid> parent;
   Role role = Role::other;
   Relation relation = Relation::none;
-  std::optional<WorldId> world;  // with rank: also set for a rank's wrappers and children
+  std::optional<WorldId> world;  // `world` and `rank` are also set for a rank's wrappers and children.
   std::optional<Rank> rank;
-  bool rank_inferred = false;  // It is the one number that no other process has.
+  bool rank_inferred = false;  // `rank` was not read: it is the only number that no other process has.
   std::optional<Id<Program>> program;
   std::optional<Id<LaunchPart>> launch;
   std::optional<Seconds> started;
@@ -266,11 +277,12 @@ struct Process {
   std::optional<std::int32_t> open_files;
   std::optional<std::int32_t> line;  // where a log shows it
   std::optional<Channel> channel;
-  std::optional<Stillness> stillness;   // not of daemons, nor where the last samples could not tell
+  // Absent for launchers and proxies, and if the last samples could not be compared.
+  std::optional<Stillness> stillness;
   std::vector<ProcessState> states;     // one for each sample
   std::vector<Thread> threads;          // the main thread first
   std::vector<Socket> sockets;          // from the last sample that saw it
-  std::vector<QueuePairs> queue_pairs;  // likewise
+  std::vector<QueuePairs> queue_pairs;  // also from the last sample that saw it
   std::vector<CallCount> calls;         // only with --follow; the most frequent first
   WIREUP_FIELDS(host, pid, parent, role, relation, world, rank, program, launch, started, exit, tracer, open_files,
                 line, channel, states, threads, sockets, queue_pairs, calls, rank_inferred, stillness)

@@ -12,12 +12,12 @@ namespace wireup {
 
 class ProcessMapping {
  public:
-  // "(vector,(0,2,2))", or Hydra 5's "(vector,[(0,1,2),1]x2,0)". One that places more than kMaxRanks is refused.
+  // Parses "(vector,(0,2,2))", or Hydra 5's "(vector,[(0,1,2),1]x2,0)". Refuses a mapping of more than kMaxRanks ranks.
   static Result<ProcessMapping> parse(std::string_view text);
 
   std::int32_t node_of(Rank rank) const;
   std::int32_t node_count() const;
-  // How many ranks it places before it starts again. This is not the job's size.
+  // How many ranks the mapping places before its pattern repeats. This is not the job's size.
   std::int32_t period() const { return static_cast<std::int32_t>(period_); }
 
  private:

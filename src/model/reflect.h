@@ -71,7 +71,7 @@ std::span<const std::string> names_of() {
   return detail::names<Enum>();
 }
 
-// Names the next value past the enumeration's end, unless the name is known. Only while one thread runs.
+// Adds an enumerator at run time, after the last one, unless the name exists. Call it only before threads are started.
 template <NamedEnum Enum>
 void add_name(const std::string& name) {
   if (std::ranges::count(names_of<Enum>(), name) == 0) detail::names<Enum>().push_back(name);

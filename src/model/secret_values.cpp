@@ -28,6 +28,7 @@ void clean_fields(AnyCapture& capture, const SecretValues& values, const Change&
   });
   const auto clean = [&](auto& field) { change(field, without_secrets(field)); };
   clean(capture.job.command);
+  for (auto& line : capture.job.launch_lines) clean(line);
   for (auto& program : capture.programs.rows) {
     clean(program.command);
     auto kept = program.environment;

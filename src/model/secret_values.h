@@ -1,5 +1,5 @@
-// Takes secrets out of a whole capture. What is known to be one in any place is hidden in every place: a job prints
-// its token, passes it on, and makes paths of it.
+// Removes secrets from a whole capture. A value that is known to be secret in one place is hidden everywhere, because a
+// job may print its token, pass it as an argument, or use it in a path.
 #pragma once
 
 #include <set>
@@ -10,10 +10,11 @@
 
 namespace wireup {
 
-// The passwords and tokens of a job, which nothing else would give away where they stand alone.
+// The values of a job's passwords and tokens.
+// Without its variable's name, such a value cannot be recognised by its shape.
 class SecretValues {
  public:
-  // Those of this program's own environment, which is often the job's too.
+  // The secrets in wireup-trace's own environment, which is often the job's environment too.
   static const SecretValues& own();
 
   void learn(const proc::Environment& environment);
@@ -26,13 +27,14 @@ class SecretValues {
  private:
   void add(std::string_view value);
 
-  std::set<std::string, std::greater<>> values_;          // A value comes before those that it starts with.
-  std::unordered_map<std::string, bool> is_secret_name_;  // Every rank has the same hundred variables.
+  // Descending order, so that "abcdef" is hidden before its prefix "abc".
+  std::set<std::string, std::greater<>> values_;
+  std::unordered_map<std::string, bool> is_secret_name_;  // a cache, since every rank has the same hundred variables
 };
 
 // Removes these values, those that the capture's command lines show, and all that model/secrets.h finds.
 void remove_secrets(Capture& capture, SecretValues values);
-// Likewise from a copy; nothing if there is nothing to remove, as in most captures that collectors have cleaned.
+// The same, on a copy. Returns nothing if there is nothing to remove, as is usual: collectors have already done so.
 std::optional<Capture> with_secrets_removed(const Capture& capture, SecretValues values = {});
 
 }  // namespace wireup

@@ -17,13 +17,13 @@ std::string without_secrets(std::string_view text);
 // For a command line. The number of words stays the same.
 std::vector<std::string> without_secrets(std::vector<std::string> command);
 
-// For a path, a key or any other text that is not made of assignments: only what its shape gives away, such as a URL's
-// login and query string.
+// For a path, a key or any other text without assignments. It hides only what is recognisable by its shape, such as a
+// URL's login and query string.
 std::string without_tokens(std::string_view line);
 
 // Whether a variable, option or field of this name holds a password, token, key or cookie.
 bool names_a_secret(std::string_view name);
-// What a command line gives to such names.
+// The values that a command line gives to options or variables with secret names, as in --token=VALUE.
 std::vector<std::string> secrets_named_in(const std::vector<std::string>& command);
 
 }  // namespace wireup

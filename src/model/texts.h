@@ -8,7 +8,8 @@
 
 namespace wireup {
 
-// How a field's text is read. One that is not listed is prose, so a new field is redacted without being listed.
+// How redaction reads a field's text.
+// A field that is not in kTextKinds is prose, so a new field is redacted by default.
 enum class TextKind : std::uint8_t { prose, fixed, host, user, path, module, argument, serial, host_id, hash };
 
 inline constexpr std::pair<TextKind, std::string_view> kTextKinds[] = {
@@ -16,7 +17,7 @@ inline constexpr std::pair<TextKind, std::string_view> kTextKinds[] = {
     // main for a host of that name.
     {TextKind::fixed,
      "function syscall kernel_function status_name mpi_version scheduler identity state physical_state rate link_layer "
-     "type via firmware driver model os kernel allowed symptom speaker"},
+     "type via firmware driver model os kernel allowed symptom speaker scheduler_version"},
     {TextKind::host, "host hosts hostname aliases peer peers target_hosts"},
     {TextKind::user, "user"},
     {TextKind::path, "path executable directory file unloadable_library message_files"},
@@ -37,7 +38,7 @@ TextKind kind_of_text(std::string_view field) {
   return row != std::end(kTextKinds) ? row->first : TextKind::prose;
 }
 
-// Calls visit(text, kind) for each text that is known.
+// Calls visit(text, kind) for each text that is not empty.
 template <class MaybeConst, class Visit>
 void walk_texts(MaybeConst& part, TextKind kind, const Visit& visit) {
   using Part = std::remove_const_t<MaybeConst>;

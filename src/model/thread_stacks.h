@@ -5,7 +5,7 @@
 
 namespace wireup {
 
-// Of one sample.
+// Both stacks are from the same sample.
 struct ThreadStacks {
   std::optional<Id<Stack>> native;
   std::optional<Id<PythonStack>> python;
@@ -17,12 +17,13 @@ struct ThreadStacks {
 };
 
 ThreadStacks stacks_in_sample(const Thread& thread, std::size_t sample);
-// Of the latest sample that has either.
+// The stacks of the latest sample that has a stack of either kind.
 ThreadStacks latest_stacks(const Thread& thread);
-// Whether the last two samples have the same.
+// Whether the thread's stacks are the same in the last two samples.
 bool has_kept_its_stacks(const Thread& thread);
 
-// The line to look at: the innermost of the user's own code, or else the innermost that is in a file. Null if none is.
+// The frame to show the user: the innermost in the user's own code, or else the innermost that has a source file.
+// Null if there is neither.
 const PythonFrame* telling_frame(const PythonStack& stack);
 
 }  // namespace wireup

@@ -1,4 +1,4 @@
-// Changes to a timeline, for those who put a rank's recorded history in the place of what was known without it.
+// Edits to a timeline, for code that replaces the reconstructed requests of some ranks by their recorded history.
 #pragma once
 
 #include <span>
@@ -9,10 +9,10 @@
 
 namespace wireup {
 
-// Takes the ranks, which are given by world, out of every event. An event that has no others goes.
+// Removes these ranks from every event; `ranks` is indexed by world. An event that loses all its ranks is deleted.
 void remove_ranks(std::vector<Event>& timeline, std::span<const RankSet> ranks);
 
-// Traffic names a world as its server does, and a capture may know it by another name.
+// Traffic uses the PMI server's name for a world, which may differ from the capture's name for that world.
 void rename_world(Event& event, const std::string& from, const std::string& to);
 
 }  // namespace wireup

@@ -5,11 +5,29 @@
 namespace wireup {
 namespace {
 
-template <class Row>
-bool indices_fit(const Capture& capture, const Table<Row>& table) {
+template <class Part, class... Rows>
+bool indices_fit(const Part& part, const Table<Rows>&... tables) {
   bool fit = true;
-  walk<Id<Row>>(capture, [&](Id<Row> id) { fit = fit && id.index < table.rows.size(); });
+  (walk<Id<Rows>>(part, [&](Id<Rows> id) { fit = fit && id.index < tables.rows.size(); }), ...);
   return fit;
+}
+
+// What an index in `part` points at in vain, or null. A list is checked row by row, so that a million rows pass
+// through the processor's cache once and not once for each table.
+template <class Part>
+const char* missing_row(const Capture& capture, const Part& part) {
+  if constexpr (kIs<Part, std::vector>) {
+    for (const auto& row : part) {
+      if (const char* missing = missing_row(capture, row)) return missing;
+    }
+    return nullptr;
+  } else {
+    if (!indices_fit(part, capture.worlds)) return "a world";
+    if (!indices_fit(part, capture.stacks, capture.python_stacks)) return "a stack";
+    if (!indices_fit(part, capture.waits, capture.programs, capture.launch_parts, capture.labels))
+      return "a wait, program, launch part or label";
+    return nullptr;
+  }
 }
 
 bool is_rank_count(std::optional<std::int32_t> count) { return !count || (*count >= 0 && *count <= kMaxRanks); }
@@ -17,13 +35,11 @@ bool is_rank_count(std::optional<std::int32_t> count) { return !count || (*count
 }  // namespace
 
 Result<> validate(const Capture& capture) {
-  if (!indices_fit(capture, capture.worlds)) return error("it refers to a world that is not in it");
-  if (!indices_fit(capture, capture.stacks) || !indices_fit(capture, capture.python_stacks))
-    return error("it refers to a stack that is not in it");
-  if (!indices_fit(capture, capture.waits) || !indices_fit(capture, capture.programs) ||
-      !indices_fit(capture, capture.launch_parts) || !indices_fit(capture, capture.labels)) {
-    return error("it refers to a wait, program, launch part or label that is not in it");
-  }
+  const char* missing = nullptr;
+  for_each_field(capture, [&](std::string_view, const auto& field) {
+    if (missing == nullptr) missing = missing_row(capture, field);
+  });
+  if (missing != nullptr) return error("it refers to {} that is not in it", missing);
   for (const World& world : capture.worlds.rows) {
     if (!is_rank_count(world.size)) return error("a world's size is not between 0 and {}", kMaxRanks);
   }

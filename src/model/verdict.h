@@ -41,7 +41,7 @@ struct Finding {
   std::optional<Phase> phase;
   Confidence confidence = Confidence::low;
   std::optional<WorldId> world;
-  RankSet ranks;                   // The culprits, never those who only wait. Empty when a host is at fault.
+  RankSet ranks;                   // The culprits, never the ranks that only wait. Empty when a host is at fault.
   std::vector<std::string> hosts;  // the culprits' hosts
   std::string summary;             // a lower-case headline that stands alone
   std::vector<Evidence> evidence;
@@ -49,18 +49,33 @@ struct Finding {
   WIREUP_FIELDS(role, cause, phase, confidence, world, ranks, hosts, summary, evidence, help)
 };
 
-// held: ranks stay in one MPI call, and wait for one that is blocked, stopped or gone. deadlocked: all stay in one.
+// held: ranks stay in one MPI call, waiting for a rank that is blocked, stopped or gone.
+// deadlocked: every rank stays in an MPI call.
 WIREUP_ENUM(AfterStartState, unknown, moving, held, deadlocked)
 
-// What came of a job that has started. Only a hang has a cause.
+// The verdict on a job that is past start-up. It has a cause only if the job hangs.
 struct AfterStart : Finding {
   AfterStartState state = AfterStartState::unknown;
-  std::optional<Seconds> waiting_seconds;  // for which nothing was seen to move
+  std::optional<Seconds> waiting_seconds;  // how long nothing was seen to move
   bool needs_more_samples = false;         // The state is unknown, and a longer watch would decide it.
   WIREUP_FIELDS(state, role, cause, phase, confidence, world, ranks, hosts, summary, evidence, help, waiting_seconds,
                 needs_more_samples)
 
   bool is_hang() const { return state == AfterStartState::held || state == AfterStartState::deadlocked; }
+};
+
+// Who can put a fault right. `job_script` is also a launch command that was typed. `account` is the user's own set-up
+// on the cluster, such as ssh keys and the shell's start-up files.
+WIREUP_ENUM(Party, program, job_script, account, administrators)
+
+// The verdict for a reader who is no systems programmer, in whole sentences.
+struct PlainWords {
+  std::string stuck;              // what is stuck and why, or that nothing is
+  std::vector<Party> parties;     // Several if it may be any of them; none if that is not known, or nothing is wrong.
+  std::string whose;              // the same in words; empty if nothing is known to be wrong
+  std::string next;               // what to do
+  std::vector<std::string> also;  // the leading finding's help, without the action that `next` stands for
+  WIREUP_FIELDS(stuck, parties, whose, next, also)
 };
 
 struct Verdict {
@@ -75,7 +90,9 @@ struct Verdict {
   std::string summary;
   std::vector<Finding> findings;          // the cause first
   std::optional<AfterStart> after_start;  // only where the state is `started`
-  WIREUP_FIELDS(state, phase, cause, confidence, world, ranks, hosts, waiting_seconds, summary, findings, after_start)
+  PlainWords plain_words;
+  WIREUP_FIELDS(state, phase, cause, confidence, world, ranks, hosts, waiting_seconds, summary, findings, after_start,
+                plain_words)
 };
 
 struct Diagnosis {

@@ -56,12 +56,13 @@ Constants read_constants(Elf* elf) {
   return {.bytes = {static_cast<const char*>(data->d_buf), data->d_size}, .address = header.sh_addr};
 }
 
-// Every program that calls MPI_Init has a topic of Open MPI's help files, or a key of MPICH's table of errors. Open MPI
-// is tried first, since its ROMIO brings some of MPICH's keys along.
+// Recognises an MPI by a string that even a statically linked program keeps: a topic of Open MPI's help files, or a key
+// of MPICH's error table. Open MPI is tried first, since its ROMIO brings some of MPICH's keys along.
 MpiFamily family_of(const Constants& constants) {
   const auto is_held = [&](const Banner& row) { return constants.hold(row.text); };
   const std::vector<Banner> banners = known_banners();
-  if (std::ranges::all_of(banners, is_held)) return MpiFamily::unknown;  // Only we ourselves hold them all.
+  // Only wireup-trace itself holds all the banners.
+  if (std::ranges::all_of(banners, is_held)) return MpiFamily::unknown;
   if (constants.hold("mpi_init:startup:internal-failure")) return MpiFamily::open_mpi;
   if (!constants.hold("**inittwice")) return MpiFamily::unknown;
   const auto banner = std::ranges::find_if(banners, is_held);
@@ -104,8 +105,8 @@ bool exports_function(Elf* elf, std::string_view function) {
   return false;
 }
 
-// Since 4.1 MPICH hides the symbol. The version is then found beside the library's ABI number, such as "18:2:6", which
-// the same source file defines.
+// Since 4.1, MPICH hides its version symbol. The version string is then found next to the library's ABI number, such as
+// "18:2:6", because the same source file defines both.
 std::string version_beside_abi(const Constants& constants) {
   constexpr std::size_t kReach = 96;
   const std::string_view bytes = constants.bytes;
@@ -121,7 +122,7 @@ std::string version_beside_abi(const Constants& constants) {
   return {};
 }
 
-// The word after the banner, or the next string where the banner is a format.
+// The version is the word after the banner, or the next string if the banner is a printf format.
 std::string version_in_banner(const Constants& constants, std::string_view banner) {
   for (Constants rest = constants; rest.hold(banner);) {
     rest.bytes.remove_prefix(rest.find(banner) + banner.size());
@@ -131,7 +132,7 @@ std::string version_in_banner(const Constants& constants, std::string_view banne
   return {};
 }
 
-// In Intel's and Cray's libraries, the symbol gives the version of the MPICH that they are built on.
+// Intel's and Cray's libraries need their banners, because their version symbol gives the MPICH that they are built on.
 std::string version_of(Elf* elf, const Constants& constants, MpiFamily family) {
   if (family == MpiFamily::intel_mpi) return version_in_banner(constants, "Intel(R) MPI Library ");
   if (family == MpiFamily::cray_mpich) return version_in_banner(constants, "CRAY MPICH version ");
@@ -149,7 +150,7 @@ Binary read_binary(const std::string& path, Depth depth) {
   Binary binary{.identity = fmt::format("{} bytes", status.st_size)};
 
   elf_version(EV_CURRENT);
-  // Not mapped: a library that is being overwritten would end us with SIGBUS.
+  // The file is read and not mapped, since a library that is being overwritten would kill us with SIGBUS.
   const std::unique_ptr<Elf, int (*)(Elf*)> elf{elf_begin(file.get(), ELF_C_READ, nullptr), elf_end};
   if (!elf) return binary;
   const void* build_id = nullptr;

@@ -10,7 +10,7 @@
 namespace wireup {
 namespace {
 
-// The least that read(folder, is_unified) gives for the groups that a controller has the process in.
+// The lowest value of read(folder, is_unified) over the process's cgroup for this controller and all its ancestors.
 template <class Read>
 auto tightest(std::string_view cgroups, const std::string& mount_point, std::string_view controller, Read read) {
   decltype(read("", true)) least;
@@ -45,14 +45,14 @@ std::optional<std::uint64_t> memory_limit_in(const std::string& group, bool unif
   return limit < kNoLimit ? limit : std::nullopt;
 }
 
-// A group's count includes those of the groups below it, so the least is the innermost one's.
+// A group's count includes the groups below it, so `tightest` yields the innermost group's count.
 std::optional<std::uint64_t> oom_kills_in(const std::string& group, bool unified) {
   if (!memory_limit_in(group, unified)) return std::nullopt;
   const std::string events = read_attribute(group + (unified ? "/memory.events" : "/memory.oom_control"));
   return parse_number<std::uint64_t>(split_once(split_once(events, "\noom_kill ").second, "\n").first);
 }
 
-// attach/transports/memory_guard.cpp has the same in shell, for a host on which this program is not loaded yet.
+// attach/transports/memory_guard.cpp does the same in shell, for use before this program is started on a host.
 std::optional<std::uint64_t> headroom_in(const std::string& group, bool unified) {
   const auto figure = [&](const char* name) { return parse_number<std::uint64_t>(read_attribute(group + name)); };
   auto room = memory_limit_in(group, unified);

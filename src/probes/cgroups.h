@@ -1,4 +1,4 @@
-// The limits of a process's control groups, in either version of them.
+// The limits of a process's control groups, in cgroup v1 or v2.
 #pragma once
 
 #include <cstdint>
@@ -10,9 +10,10 @@ namespace wireup {
 
 inline const std::string kCgroupMountPoint = "/sys/fs/cgroup";
 
-// Each gives the tightest on the way up from a process's cgroup, given the text of its /proc/PID/cgroup.
+// These take the text of /proc/PID/cgroup, and return the tightest value from the process's cgroup up to the root.
 std::optional<double> read_cpu_quota(std::string_view cgroups, const std::string& mount_point);
-// The bytes that can still be taken before the OOM killer acts. Cached files count as free, since they give way.
+// The bytes that can still be allocated before the OOM killer acts.
+// The file cache counts as free, since it is reclaimed.
 std::optional<std::uint64_t> read_memory_headroom(std::string_view cgroups, const std::string& mount_point);
 // How many processes the OOM killer has ended in the innermost group that has a memory limit.
 std::optional<std::uint64_t> read_oom_kills(std::string_view cgroups, const std::string& mount_point);

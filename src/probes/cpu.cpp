@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <memory>
 
+#include "base/files.h"
 #include "base/proc.h"
 #include "base/text.h"
 #include "probes/cgroups.h"
@@ -37,10 +39,26 @@ std::string list_of(hwloc_const_bitmap_t cpus) {
 std::string model_of(hwloc_topology_t topology) {
   hwloc_obj_t package = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0);
   const char* model = hwloc_obj_get_info_by_name(package ? package : hwloc_get_root_obj(topology), "CPUModel");
-  return model ? std::string{trim(model)} : "";
+  return model ? std::string{trim(model)} : arm_model(read_file("/proc/cpuinfo").value_or(""));
 }
 
 }  // namespace
+
+std::string arm_model(std::string_view cpuinfo) {
+  static const std::map<std::string, std::string_view> kNames{
+      {"0x41 0xd08", "Cortex-A72"},  {"0x41 0xd0c", "Neoverse N1"}, {"0x41 0xd40", "Neoverse V1"},
+      {"0x41 0xd49", "Neoverse N2"}, {"0x41 0xd4f", "Neoverse V2"}, {"0x43 0x0af", "ThunderX2"},
+      {"0x46 0x001", "A64FX"},       {"0x48 0xd01", "Kunpeng 920"}, {"0xc0 0xac3", "AmpereOne"}};
+  const auto first = [&](std::string_view label) {
+    return trim(split_once(split_once(split_once(cpuinfo, label).second, "\n").first, ":").second);
+  };
+  const std::string_view implementer = first("CPU implementer");
+  const std::string_view part = first("CPU part");
+  if (part.empty()) return "";
+  const auto known = kNames.find(fmt::format("{} {}", implementer, part));
+  return known != kNames.end() ? fmt::format("aarch64 {}", known->second)
+                               : fmt::format("aarch64 implementer {} part {}", implementer, part);
+}
 
 void disable_hwloc_plugins() { [[maybe_unused]] static const int once = ::setenv("HWLOC_PLUGINS_PATH", "", 1); }
 

@@ -14,6 +14,9 @@ namespace wireup {
 // process's environment, so call it before starting threads, and never in a process that goes on to start the job.
 void disable_hwloc_plugins();
 
+// On Arm, /proc/cpuinfo has numbers in place of a model name. Gives "" for the text of another processor.
+std::string arm_model(std::string_view cpuinfo);
+
 Result<Cpu> probe_cpu(Pid pid);
 
 }  // namespace wireup

@@ -9,7 +9,7 @@
 namespace wireup {
 namespace {
 
-// Tables have hundreds of slots and are filled from the start, with holes where an address was removed.
+// A GID table has hundreds of slots. It is filled from the start, with holes where an address was removed.
 constexpr int kEmptyGidsToStop = 8;
 
 std::vector<std::string> sorted_entries(const std::string& directory) {
@@ -60,7 +60,7 @@ std::vector<std::string> device_files_of(const Viewpoint& view, const Hca& hca) 
   for (const std::string& name : sorted_entries(verbs)) {
     if (read_attribute(verbs + name + "/ibdev") == hca.name) files.push_back("/dev/infiniband/" + name);
   }
-  if (hca.driver == "hfi1") files.push_back("/dev/" + hca.name);  // PSM2 goes round verbs.
+  if (hca.driver == "hfi1") files.push_back("/dev/" + hca.name);  // PSM2 uses this device directly, without verbs.
   return files;
 }
 

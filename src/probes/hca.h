@@ -8,7 +8,7 @@
 
 namespace wireup {
 
-// In order of name. Opens no device, but a read can block on a wedged driver.
+// Returns the adapters sorted by name. It opens no device, but a read can block if the driver hangs.
 std::vector<Hca> probe_hcas(const Viewpoint& view);
 
 }  // namespace wireup

@@ -27,7 +27,8 @@ constexpr Seconds kProbePatience = 3;
 constexpr Seconds kMountPatience = 2;
 constexpr std::size_t kMostNames = 16;
 
-// A probe runs on a thread that may be left behind, so it touches no Host. It hands back how to enter what it found.
+// A probe runs on a thread that may be abandoned, so it must not touch the Host.
+// It returns a function that stores its result there.
 using Entry = std::function<void(Host&)>;
 struct Probe {
   std::string subject;
@@ -60,7 +61,7 @@ std::string read_os_name(const Viewpoint& view) {
   return std::string{split_once(split_once(release, "PRETTY_NAME=\"").second, "\"").first};
 }
 
-// As Open MPI chooses it.
+// The temporary directory that Open MPI would choose for the process.
 std::string temporary_directory(Pid pid) {
   const proc::Environment environment = proc::read_environment(pid).value_or({});
   for (const auto* name : {"OMPI_MCA_orte_tmpdir_base", "PRTE_MCA_prte_tmpdir_base", "TMPDIR", "TEMP", "TMP"}) {
@@ -69,7 +70,7 @@ std::string temporary_directory(Pid pid) {
   return "/tmp";
 }
 
-// Runs `read`, and later gives its result to `enter`.
+// Makes a probe that runs `read` on its own thread. `enter` later stores the result in the Host.
 template <class Read, class Enter>
 Probe make_probe(std::string subject, const Read& read, const Enter& enter) {
   return {std::move(subject), [read, enter]() -> Result<Entry> {
@@ -79,7 +80,7 @@ Probe make_probe(std::string subject, const Read& read, const Enter& enter) {
           }};
 }
 
-// In the order in which their results are entered.
+// The results are stored in this order.
 std::vector<Probe> local_probes(const Viewpoint& view, const ProbeScope& scope, const std::string& tmpdir) {
   std::vector<Probe> probes{
       make_probe(
@@ -153,7 +154,7 @@ void run_local_probes(const Viewpoint& view, const ProbeScope& scope, Deadline d
   }
 }
 
-// gethostid() is among the look-ups: without /etc/hostid, it resolves the host's name.
+// gethostid() runs with the look-ups, because without /etc/hostid it resolves the host's name.
 void run_lookups(std::vector<std::string> names, Deadline deadline, Host& host, std::vector<Gap>& gaps) {
   std::erase(names, host.identity->hostname);
   names.insert(names.begin(), host.identity->hostname);
@@ -186,7 +187,7 @@ void probe_host(const ProbeScope& scope, Deadline deadline, Host& host, std::vec
   const Viewpoint view = choose_viewpoint(scope, host.name, gaps);
   host.identity = read_identity();
   host.network.emplace();
-  // A look-up that got no time would be taken for a mute resolver, and a mount for a dead one, so these go first.
+  // Check mounts and names first. If they were left no time, a healthy mount or name server would look dead.
   auto silent_mounts = std::async(std::launch::async | std::launch::deferred, [&] {
     return deadline.remaining() < kMountPatience
                ? std::vector<FileSystem>{}
@@ -194,7 +195,7 @@ void probe_host(const ProbeScope& scope, Deadline deadline, Host& host, std::vec
   });
   if (!deadline.passed()) run_lookups(scope.names, deadline.or_within(kResolverPatience), host, gaps);
   run_local_probes(view, scope, deadline.or_within(kProbePatience), host, gaps);
-  // A process that ends takes its view with it, and every file would seem to be missing.
+  // If the viewpoint process ended meanwhile, its /proc/PID/root is gone and every file seemed missing. Probe again.
   if (!view.root.empty() && ::access(view.root.c_str(), F_OK) != 0)
     run_local_probes(choose_viewpoint(scope, host.name, gaps), scope, deadline.or_within(kProbePatience), host, gaps);
   host.silent_mounts = silent_mounts.get();

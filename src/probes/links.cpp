@@ -47,7 +47,7 @@ void answer(const FileDescriptor& caller, const std::string& token) {
   }
 }
 
-// A thread for each caller, so that one behind a black hole does not make the others look so too.
+// Each caller gets its own thread, so that a caller whose packets are dropped does not make the others time out too.
 void accept_callers(const std::shared_ptr<FileDescriptor>& socket, const std::string& token) try {
   while (FileDescriptor caller{::accept4(socket->get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
     std::thread{answer, std::move(caller), token}.detach();
@@ -81,7 +81,7 @@ LinkOutcome try_link(const LinkTarget& target, Seconds patience) {
   return comes_back(payload()) ? LinkOutcome::passed : LinkOutcome::large_lost;
 }
 
-// An address that the caller has too would only lead back to it.
+// Skips an address that the caller has too, since connecting to it would only reach the caller itself.
 std::vector<std::string> addresses_to_call(const LinkPeer& caller, const LinkPeer& peer) {
   std::vector<std::string> foreign;
   std::vector<std::string> near;

@@ -1,5 +1,5 @@
-// Trial connections between two agents, for `probe --connect`. The caller sends the listener's token, which proves
-// that it has reached the agent it meant, and then a payload larger than any packet. Both must come back.
+// Trial connections between two agents, for `probe --connect`. The caller sends the listener's token, which proves that
+// it has reached the right agent, and then a payload larger than any packet. The listener must echo both.
 #pragma once
 
 #include <cstdint>
@@ -17,16 +17,16 @@ namespace wireup {
 
 struct LinkTarget {
   std::string peer;
-  std::string address;  // IPv4, in numbers
+  std::string address;  // numeric IPv4
   LinkOffer offer;
 };
 
-// Whom the peer with this offer calls: its nearest neighbours in the list, so that the work of an agent does not grow
-// with the job. Like an MPI, it calls a neighbour in each subnet that they share.
+// The addresses that the agent with the offer `own` connects to. It takes only its nearest neighbours in the list, so
+// that its work does not grow with the job. As an MPI would, it tries a neighbour in each subnet that they share.
 std::vector<LinkTarget> choose_targets(const std::vector<LinkPeer>& peers, const LinkOffer& own);
 
-// Listens, until it is destroyed, on a port that the kernel picks as it does for an MPI. Callers that lack the token
-// get nothing.
+// Listens until it is destroyed, on a port that the kernel picks, as it would for an MPI.
+// A caller without the token gets no reply.
 class LinkListener {
  public:
   static Result<std::unique_ptr<LinkListener>> start();
@@ -41,13 +41,13 @@ class LinkListener {
   LinkOffer offer_;
 };
 
-// Calls all targets at once. Each step of a trial gets `patience`.
+// Connects to all targets at once. Each step of a trial may take `patience`.
 std::vector<LinkTrial> try_links(const std::vector<LinkTarget>& targets, Seconds patience);
 
-// An agent's part in the trials. It listens from its first offer on, and never before.
+// An agent's part in the trials. It does not listen until offer() is first called.
 class LinkTester {
  public:
-  // Nothing if it cannot listen.
+  // Starts listening if need be. Returns nothing if it cannot listen.
   std::optional<LinkOffer> offer();
   std::vector<LinkTrial> call(const std::vector<LinkPeer>& peers, Seconds patience) const;
 

@@ -36,7 +36,7 @@ std::string number_attribute(std::uint16_t type, std::uint32_t value) {
 
 Result<> ask(int protocol, std::uint16_t type, std::uint16_t flags, std::string_view request, const Take& take) {
   const FileDescriptor socket{::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, protocol)};
-  // A dump has an end of its own. Any other reply is ended by the acknowledgement.
+  // A dump ends with NLMSG_DONE. For any other request, ask for an acknowledgement to mark the end.
   const int end = (flags & NLM_F_DUMP) != 0 ? 0 : NLM_F_ACK;
   const std::string message =
       bytes_of(nlmsghdr{.nlmsg_len = static_cast<std::uint32_t>(sizeof(nlmsghdr) + request.size()),

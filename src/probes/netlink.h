@@ -24,9 +24,9 @@ std::string bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
-// What follows a part of this length, and its padding.
+// The bytes that follow the first `length` bytes and their padding.
 std::string_view after(std::string_view bytes, std::size_t length);
-// The contents of the attributes of one type, and of the first such.
+// The contents of all attributes of one type; attribute() gives only the first.
 std::vector<std::string_view> attributes(std::string_view list, int type);
 std::string_view attribute(std::string_view list, int type);
 std::string number_attribute(std::uint16_t type, std::uint32_t value);

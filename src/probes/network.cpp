@@ -24,7 +24,7 @@
 namespace wireup {
 namespace {
 
-// Empty for anything but IP.
+// The address's bytes; empty unless it is IPv4 or IPv6.
 std::span<const unsigned char> bytes_of(const sockaddr* address) {
   const auto bytes = [](const auto& field) {
     return std::span{reinterpret_cast<const unsigned char*>(&field), sizeof field};
@@ -47,7 +47,7 @@ int prefix_length(const sockaddr* mask) {
   return length;
 }
 
-// The ARP table shows only a part of longer addresses, such as InfiniBand's.
+// Only Ethernet addresses can be compared: the ARP table shows just a part of longer ones, such as InfiniBand's.
 std::optional<std::uint32_t> ethernet_card(const sockaddr* address) {
   if (address == nullptr || address->sa_family != AF_PACKET) return std::nullopt;
   const auto& link = *reinterpret_cast<const sockaddr_ll*>(address);
@@ -81,7 +81,7 @@ Result<std::vector<Interface>> own_interfaces() {
   return interfaces;
 }
 
-// In the kernel's table of routes, each own address is on the line before its "/32 host LOCAL".
+// In /proc/PID/net/fib_trie, each of the host's addresses is on the line before a "/32 host LOCAL".
 std::vector<std::string> local_addresses(Pid pid) {
   std::vector<std::string> addresses;
   const std::string trie = read_attribute(proc::path(pid, "net/fib_trie"));
@@ -94,8 +94,8 @@ std::vector<std::string> local_addresses(Pid pid) {
   return addresses;
 }
 
-// Entering another network namespace takes privileges, but /proc shows its IPv4 side. An address is given to the
-// interface that has a direct route to it.
+// The interfaces of another network namespace. Entering it needs privileges, but /proc shows its IPv4 addresses and
+// routes. Each address is assigned to the interface that has a direct route to it.
 std::vector<Interface> foreign_interfaces(const Viewpoint& view) {
   const std::vector<std::string> addresses = local_addresses(view.pid);
   const auto routes = parse_ip_routes(read_attribute(proc::path(view.pid, "net/route")));

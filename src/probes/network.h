@@ -10,10 +10,10 @@
 
 namespace wireup {
 
-// Those of the viewpoint's network namespace.
+// The interfaces in the viewpoint's network namespace.
 Result<std::vector<Interface>> probe_interfaces(const Viewpoint& view);
 
-// Asks the system's resolver as the job would, and takes as long as that does.
+// Asks the system's resolver, as the job would. It has no deadline of its own.
 NameLookup look_up(const std::string& name);
 
 }  // namespace wireup

@@ -54,7 +54,7 @@ OutputTail OutputTail::late() {
   return {.gaps = {{GapKind::truncated, "", "the file with the job's output did not answer in time"}}};
 }
 
-// Opening a link of /proc makes a description of our own, so the job's offset stays where it is.
+// Opening /proc/PID/fd/N makes a new open file description, so the job's file offset does not move.
 void OutputTail::add_file(const std::string& path, off_t start) {
   const FileDescriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)};
   struct stat status{};
@@ -62,7 +62,7 @@ void OutputTail::add_file(const std::string& path, off_t start) {
     gaps.push_back({GapKind::truncated, "", system_error("the job's output cannot be read").message});
     return;
   }
-  if (start > status.st_size) start = 0;  // It has been emptied since.
+  if (start > status.st_size) start = 0;  // The file has been truncated since.
   const off_t first = std::max(start, status.st_size - static_cast<off_t>(kBytes));
   std::string text(status.st_size - first, '\0');
   text.resize(std::max<ssize_t>(0, ::pread(file.get(), text.data(), text.size(), first)));

@@ -9,10 +9,10 @@
 
 namespace wireup {
 
-// A directory must be searchable, a shared library readable, and anything else a file that may be run. Nothing is
-// opened, and a file system that does not answer by the deadline is the path's problem.
+// A directory must be searchable, a shared library readable, and any other file executable. Nothing is opened. If the
+// file system does not answer by the deadline, that becomes the path's `problem`.
 std::vector<PathCheck> probe_paths(const std::vector<std::string>& paths, Deadline deadline);
-// Also asks the dynamic loader for the libraries of each program. No code of the program runs.
+// Like probe_paths, but also asks ldd whether each program's libraries can be loaded. No code of the program runs.
 std::vector<PathCheck> probe_programs(const std::vector<std::string>& paths, Deadline deadline);
 
 }  // namespace wireup

@@ -14,7 +14,7 @@ using netlink::attribute;
 using netlink::number_attribute;
 using netlink::read_as;
 
-// By the numbers of the kernel's ib_qp_type and ib_qp_state.
+// Indexed by the kernel's ib_qp_type and ib_qp_state.
 constexpr auto kTypes = std::to_array<std::string_view>({"SMI", "GSI", "RC", "UC", "UD"});
 constexpr auto kStates = std::to_array<std::string_view>({"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"});
 
@@ -51,7 +51,7 @@ void count_queue_pair(std::string_view entry, const std::string& port, std::vect
   ++(like != groups.end() ? *like : groups.emplace_back(QueuePairs{port, std::string{type}, std::string{state}})).count;
 }
 
-// Gives the ports that the queue pairs are on.
+// Adds the processes' queue pairs to `activity`, and returns the ports that they are on.
 Result<std::set<std::uint32_t>> add_queue_pairs(const Device& device, const std::set<Pid>& processes,
                                                 RdmaActivity& activity) {
   std::set<std::uint32_t> ports;

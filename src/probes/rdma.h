@@ -10,7 +10,7 @@ namespace wireup {
 
 struct RdmaActivity {
   std::map<Pid, std::vector<QueuePairs>> queue_pairs;
-  std::vector<PortCounter> counters;  // of the ports that those are on; errors only where there have been some
+  std::vector<PortCounter> counters;  // for the ports that have those queue pairs; an error counter only if it is not 0
 };
 
 Result<RdmaActivity> read_rdma_activity(const std::set<Pid>& processes);

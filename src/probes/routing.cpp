@@ -29,7 +29,7 @@ std::string dotted(std::uint32_t number) {
   return text.data();
 }
 
-// As `ip route get` finds it. No packet is sent.
+// The route that `ip route get` would give, if it is not from the main table. No packet is sent.
 std::optional<IpRoute> policy_route_to(const std::string& address) {
   in_addr target{};
   if (::inet_pton(AF_INET, address.c_str(), &target) != 1) return std::nullopt;
@@ -51,7 +51,7 @@ std::optional<IpRoute> policy_route_to(const std::string& address) {
   const auto asked =
       netlink::ask(NETLINK_ROUTE, RTM_GETROUTE, 0,
                    netlink::bytes_of(question) + netlink::number_attribute(RTA_DST, target.s_addr), take);
-  // These come from routes and rules of the types blackhole and prohibit.
+  // The kernel gives these errors for routes and rules of the types blackhole and prohibit.
   const bool is_discarded = !asked && (asked.error().code == EINVAL || asked.error().code == EACCES);
   return is_discarded ? IpRoute{.destination = address + "/32"} : route;
 }
@@ -107,7 +107,7 @@ Network probe_routing(const Viewpoint& view, const std::set<std::string>& dialle
                   .neighbours = parse_neighbours(read_attribute(proc::path(view.pid, "net/arp")), dialled)};
   if (!view.shares_namespace("net")) return network;
   network.has_free_port = can_take_a_port();
-  // A host that is dialled in vain knows its callers only as neighbours.
+  // Check the neighbours too: a host that others fail to connect to knows those callers only from its ARP table.
   std::set<std::string> peers{
       dialled.begin(), std::next(dialled.begin(), std::min<std::ptrdiff_t>(std::ssize(dialled), kMostNeighbours))};
   for (const Neighbour& neighbour : network.neighbours) peers.insert(neighbour.address);

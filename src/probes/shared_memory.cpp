@@ -46,7 +46,8 @@ std::vector<Segment> mapped_segments(const ProbeScope& scope) {
       Segment& segment = by_file[{mapping.device, mapping.inode}];
       // The kernel shows a SysV segment's id in the place of an inode.
       if (segment.path.empty()) {
-        segment.path = mapping.path.starts_with("/SYSV") ? sysv_name(std::to_string(mapping.inode)) : mapping.path;
+        segment.path =
+            mapping.path.starts_with("/SYSV") ? sysv_name(std::to_string(mapping.inode)) : std::string{mapping.path};
       }
       segment.size = std::max(segment.size, mapping.offset + raw(mapping.end) - raw(mapping.start));
       if (segment.mapped_by.empty() || segment.mapped_by.back() != pid) segment.mapped_by.push_back(pid);
@@ -59,7 +60,8 @@ std::vector<Segment> mapped_segments(const ProbeScope& scope) {
   return segments;
 }
 
-// Only the user's own files can be judged, since only the user's own processes can be read.
+// The user's files in /dev/shm that no process maps.
+// Other users' files cannot be judged, since we cannot read their processes.
 std::vector<Segment> stale_files(const Viewpoint& view, const ProbeScope& scope, const std::vector<Segment>& mapped) {
   std::map<std::string, std::uint64_t> sizes;
   for (const std::string& name : list_directory(view.path("/dev/shm")).value_or({})) {
@@ -75,7 +77,7 @@ std::vector<Segment> stale_files(const Viewpoint& view, const ProbeScope& scope,
   for (const auto& process : scope.processes) in_job.insert(process.first);
   for (const Pid pid : proc::list_processes()) {
     if (in_job.contains(pid)) continue;
-    for (const proc::Mapping& mapping : proc::read_mappings(pid).value_or({})) sizes.erase(mapping.path);
+    for (const proc::Mapping& mapping : proc::read_mappings(pid).value_or({})) sizes.erase(std::string{mapping.path});
   }
   std::vector<Segment> stale;
   stale.reserve(sizes.size());
@@ -125,7 +127,7 @@ SharedMemory probe_segments(const Viewpoint& view, const ProbeScope& scope) {
   SharedMemory memory;
   std::vector<Segment> mapped = mapped_segments(scope);
   std::vector<Segment> stale = stale_files(view, scope, mapped);
-  if (view.shares_namespace("ipc")) {  // Both files below answer for the reader's namespace.
+  if (view.shares_namespace("ipc")) {  // The files below show the reader's own IPC namespace.
     add_stale_sysv(stale);
     for (const std::string name : {"shmmax", "shmall", "shmmni"}) {
       const auto limit = parse_number<std::uint64_t>(read_attribute("/proc/sys/kernel/" + name));

@@ -12,7 +12,7 @@ namespace wireup {
 // Creates nothing, and blocks if the file system does.
 FileSystem probe_file_system(const Viewpoint& view, const std::string& directory);
 
-// All but the two file systems.
+// Fills in everything except `dev_shm` and `tmpdir`.
 SharedMemory probe_segments(const Viewpoint& view, const ProbeScope& scope);
 
 }  // namespace wireup

@@ -13,7 +13,7 @@ std::vector<SiteScript> find_site_scripts() {
     for (const Pid child : proc::list_children(daemon)) {
       const auto stat = proc::read_stat(child);
       if (!stat || stat->state == 'Z' || matches_any(stat->name, "slurmd slurmstepd")) continue;
-      // Its arguments may be of another user's job.
+      // Keep only the interpreter and the script: further arguments may describe another user's job.
       std::vector<std::string> command = proc::read_command_line(child).value_or({});
       command.resize(std::min<std::size_t>(command.size(), 2));
       scripts.push_back({std::move(command), unix_time() - proc::unix_time_of(stat->start_ticks)});

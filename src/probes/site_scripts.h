@@ -1,11 +1,11 @@
-// What Slurm's daemon runs for the site. No step starts on a host until its Prolog has ended.
+// The site scripts that slurmd is running. No step starts on a host until its Prolog has ended.
 #pragma once
 
 #include "model/host.h"
 
 namespace wireup {
 
-// They are root's, so only their command lines show, and under hidepid nothing.
+// The scripts run as root, so only their command lines can be read, and under hidepid nothing can.
 std::vector<SiteScript> find_site_scripts();
 
 }  // namespace wireup

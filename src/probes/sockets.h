@@ -12,7 +12,7 @@
 namespace wireup {
 
 struct InetSocket {
-  Socket socket;  // with no descriptor
+  Socket socket;  // its `fd` is not set
   uid_t owner = 0;
   std::optional<Seconds> silent_for;  // since data last passed, either way
 };

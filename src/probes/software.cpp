@@ -11,7 +11,7 @@ namespace {
 
 constexpr Seconds kLibraryPatience = 2;
 
-// Open MPI loads and drops dozens of plug-ins as it starts. Only those that carry messages say something lasting.
+// Open MPI loads and unloads dozens of plug-ins as it starts. Only those that carry messages are worth listing.
 bool is_listed(std::string_view name, LibraryKind kind) {
   if (matches_any(name, "mca_* libmca_* pmix_mca_*")) return matches_any(name, "mca_pml_* mca_mtl_* mca_btl_*");
   return kind != LibraryKind::other && kind != LibraryKind::topology;
@@ -45,17 +45,17 @@ void SoftwareProbe::read_new_files(Pid pid, const std::vector<const proc::Mappin
     file.kind = kind_of_library(base_name(mapping->path));
     file.listed = is_listed(base_name(mapping->path), file.kind);
     if (matches_any(mapping->path, "*/torch/_C.*.so")) {
-      const std::string module = proc::path(pid, "root") + mapping->path;
+      const std::string module = proc::path(pid, "root").append(mapping->path);
       file.torch_version =
           within(Deadline::after(kLibraryPatience), [module] { return read_torch_version(module); }).value_or("");
     }
-    if (mapping->path == executable && !has_mpi_library) {  // It may be linked statically.
+    if (mapping->path == executable && !has_mpi_library) {  // The MPI may be linked statically.
       readings.push_back({proc::path(pid, "exe"), Depth::mpi});
     } else if (file.listed && !mapping->deleted) {  // What now has a deleted library's name is another build.
-      readings.push_back(
-          {proc::path(pid, "root") + mapping->path, file.kind == LibraryKind::mpi ? Depth::mpi : Depth::identity});
+      readings.push_back({proc::path(pid, "root").append(mapping->path),
+                          file.kind == LibraryKind::mpi ? Depth::mpi : Depth::identity});
     } else if (may_be_rank && !has_mpi_library && file.kind == LibraryKind::other && !mapping->deleted) {
-      readings.push_back({proc::path(pid, "root") + mapping->path, Depth::mpi_if_exported});
+      readings.push_back({proc::path(pid, "root").append(mapping->path), Depth::mpi_if_exported});
     } else {
       continue;
     }
@@ -72,7 +72,7 @@ void SoftwareProbe::read_new_files(Pid pid, const std::vector<const proc::Mappin
 }
 
 void SoftwareProbe::describe(Pid pid, const proc::Mappings& mappings, Program& program, bool may_be_rank) {
-  if (mappings.empty()) return;  // A zombie's, or unreadable: nothing is known.
+  if (mappings.empty()) return;  // The process is a zombie or unreadable, so nothing is known.
   std::vector<const proc::Mapping*> code;
   for (const proc::Mapping& mapping : mappings) {
     if (!mapping.executable || mapping.inode == 0) continue;
@@ -96,7 +96,8 @@ void SoftwareProbe::describe(Pid pid, const proc::Mappings& mappings, Program& p
       program.mpi_version = file.binary.version;
     }
     if (file.torch_version) program.torch_version = file.torch_version;
-    if (file.listed) program.libraries.push_back({.path = mapping->path, .identity = file.binary.identity});
+    if (file.listed)
+      program.libraries.push_back({.path = std::string{mapping->path}, .identity = file.binary.identity});
   }
   std::ranges::sort(program.libraries);  // The order of addresses differs from rank to rank.
 }

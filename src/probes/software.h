@@ -15,17 +15,17 @@ namespace wireup {
 // Looks at each file once, however many processes map it. Safe to share between threads.
 class SoftwareProbe {
  public:
-  // Fills mpi_loaded, mpi_family, mpi_version, libraries and torch_version. Files that do not answer cost two seconds,
-  // once. In what may be a rank, libraries of unknown names are searched for an MPI.
+  // Fills in mpi_loaded, mpi_family, mpi_version, libraries and torch_version. Files that do not answer cost two
+  // seconds, but only the first time. If `may_be_rank`, libraries with unknown names are searched for an MPI too.
   void describe(Pid pid, const proc::Mappings& mappings, Program& program, bool may_be_rank = true);
 
  private:
   struct File {
     LibraryKind kind = LibraryKind::other;
-    bool listed = false;   // in Program::libraries
-    bool is_late = false;  // It did not let itself be read, so what it holds is not known.
+    bool listed = false;   // whether it goes into Program::libraries
+    bool is_late = false;  // It could not be read in time, so its contents are not known.
     Binary binary;
-    std::optional<std::string> torch_version;  // of the module through which Python loads PyTorch
+    std::optional<std::string> torch_version;  // set for the extension module through which Python loads PyTorch
   };
   using FileId = std::pair<dev_t, ino_t>;
 

@@ -1,5 +1,5 @@
-// The process through whose eyes a host is probed. A rank in a container, or behind a scheduler's private /tmp, sees
-// other files than the agent does.
+// The process from whose point of view a host is probed. A rank in a container, or with a private /tmp from its
+// scheduler, sees other files than the agent does.
 #pragma once
 
 #include <cstdint>
@@ -13,10 +13,10 @@ namespace wireup {
 
 struct Viewpoint {
   Pid pid{};
-  std::string root;  // what to put before one of its paths: "/proc/PID/root", or a fixture's directory
+  std::string root;  // the prefix for the process's paths: "/proc/PID/root", or a test fixture's directory
 
   std::string path(std::string_view absolute) const { return root + std::string{absolute}; }
-  // Whether it is in our own namespace of a kind such as "net".
+  // Whether the process shares our namespace of this kind, such as "net". True if that cannot be read.
   bool shares_namespace(std::string_view kind) const;
 };
 

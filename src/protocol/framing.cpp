@@ -32,16 +32,32 @@ std::optional<T> unpack(std::string_view bytes) {
   return unpacker.read_all() ? std::optional{std::move(value)} : std::nullopt;
 }
 
+Result<> check_message(const Greeting& /*greeting*/) { return {}; }
+Result<> check_message(const Request& /*request*/) { return {}; }
+
+Result<> check_message(const Reply& reply) {
+  if (const auto valid = validate(reply.fragment); !valid)
+    return error("a report is damaged: {}", valid.error().message);
+  const bool is_whole = reply.fragment.samples.size() == 1 && reply.fragment.hosts.size() == 1;
+  if (reply.failure.empty() && !is_whole) return error("a report is not of one host and one sample");
+  return {};
+}
+
+Result<> check_message(const RelayOrder& order) {
+  for (const Errand& errand : order.errands) {
+    if (errand.path.empty() || (errand.kind == ErrandKind::ask && !order.request))
+      return error("an errand does not say where to go or what to ask");
+  }
+  return {};
+}
+
+Result<> check_message(const RelayNews& news) { return news.reply ? check_message(*news.reply) : Result<>{}; }
+
 template <class T>
 Result<AgentMessage> unpack_message(std::string_view bytes) {
   auto message = unpack<T>(bytes);
   if (!message) return error("a message does not have the form of this version");
-  if constexpr (std::is_same_v<T, Reply>) {
-    if (const auto valid = validate(message->fragment); !valid)
-      return error("a report is damaged: {}", valid.error().message);
-    const bool is_whole = message->fragment.samples.size() == 1 && message->fragment.hosts.size() == 1;
-    if (message->failure.empty() && !is_whole) return error("a report is not of one host and one sample");
-  }
+  if (const auto sound = check_message(*message); !sound) return sound.error();
   return AgentMessage{std::move(*message)};
 }
 
@@ -57,7 +73,9 @@ Result<AgentMessage> open_frame(std::string_view hex) {
   switch (envelope->kind) {
     case 0: return unpack_message<Greeting>(bytes);
     case 1: return unpack_message<Request>(bytes);
-    default: return unpack_message<Reply>(bytes);
+    case 2: return unpack_message<Reply>(bytes);
+    case 3: return unpack_message<RelayOrder>(bytes);
+    default: return unpack_message<RelayNews>(bytes);
   }
 }
 
@@ -65,10 +83,17 @@ Result<AgentMessage> open_frame(std::string_view hex) {
 
 const std::string& protocol_version() {
   static const std::string version = [] {
-    const std::string layout = layout_of<Request>() + layout_of<Reply>();
+    const std::string layout = layout_of<RelayOrder>() + layout_of<RelayNews>();  // They hold all the others.
     return fmt::format("{}+{:08x}", WIREUP_VERSION, ::crc32_z(0, zlib_bytes(layout), layout.size()));
   }();
   return version;
+}
+
+std::string own_build() { return fmt::format("{} {}", protocol_version(), kOwnArchitecture); }
+
+Build build_of(const Greeting& greeting) {
+  const auto [version, architecture] = split_once(greeting.build, " ");
+  return {std::string{version}, std::string{architecture}};
 }
 
 std::string to_frame(const AgentMessage& message) {

@@ -11,10 +11,26 @@ namespace wireup {
 
 inline constexpr std::size_t kLargestMessage = std::size_t{64} << 20;
 
-using AgentMessage = std::variant<Greeting, Request, Reply>;
+using AgentMessage = std::variant<Greeting, Request, Reply, RelayOrder, RelayNews>;
 
 // The release and a checksum of the messages' layout, as in "0.1.0+5e1f03aa". Two builds of one release may differ.
 const std::string& protocol_version();
+
+// As `uname -m` names it. The messages are the same on every processor.
+#ifdef __aarch64__
+inline constexpr std::string_view kOwnArchitecture = "aarch64";
+#else
+inline constexpr std::string_view kOwnArchitecture = "x86_64";
+#endif
+
+// A greeting has both in one text, as in "0.1.0+5e1f03aa aarch64", since a new field would look like damage to an
+// older release. The architecture of such a release is "".
+struct Build {
+  std::string version;
+  std::string architecture;
+};
+std::string own_build();
+Build build_of(const Greeting& greeting);
 
 std::string to_frame(const AgentMessage& message);
 

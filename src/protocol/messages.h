@@ -79,10 +79,10 @@ struct Request {
 
 // An agent's first words.
 struct Greeting {
-  std::string version;    // see protocol_version()
+  std::string build;      // see own_build() in protocol/framing.h
   std::string machine;    // equal for two agents that see the same processes
   std::string node_name;  // Slurm's, if srun started the agent
-  WIREUP_FIELDS(version, machine, node_name)
+  WIREUP_FIELDS(build, machine, node_name)
 };
 
 struct RankGlance {
@@ -120,6 +120,39 @@ struct Reply {
   std::vector<LinkTrial> links;
   HostGlance glance;
   WIREUP_FIELDS(number, received_at, sent_at, failure, fragment, paths, offer, links, glance)
+};
+
+// Beyond the fan-out, agents start agents. Such a relay decides nothing: it runs the errands that wireup-trace sends,
+// and passes back what comes of them. wireup-trace gives each login a number, and never uses it again.
+enum class LoginId : std::uint32_t { none };
+
+WIREUP_ENUM(ErrandKind, log_in, log_in_with_copy, ask, hang_up)
+
+struct Errand {
+  ErrandKind kind = ErrandKind::ask;
+  std::vector<LoginId> path;         // the logins that lead from this relay to the host, whose own is the last
+  std::string host;                  // to ask: the job's name for it
+  std::vector<std::string> command;  // to log in
+  WIREUP_FIELDS(kind, path, host, command)
+};
+
+// An agent answers every order at once, if only with empty news. One with no errands thus tests the way to it.
+struct RelayOrder {
+  Seconds patience = 0;  // An agent that leaves an order unanswered for this long is lost.
+  std::vector<Errand> errands;
+  std::optional<Request> request;  // what the errands ask
+  WIREUP_FIELDS(patience, errands, request)
+};
+
+// Why a relay has lost a login is not told, since the fault may be the relay's own.
+WIREUP_ENUM(LoginLoss, none, lost, lacks_program)
+
+struct RelayNews {
+  LoginId login = LoginId::none;
+  std::optional<Greeting> greeting;
+  std::optional<Reply> reply;
+  LoginLoss loss = LoginLoss::none;
+  WIREUP_FIELDS(login, greeting, reply, loss)
 };
 
 }  // namespace wireup

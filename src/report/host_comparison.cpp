@@ -1,8 +1,14 @@
 #include "report/host_comparison.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <unordered_map>
+#include <unordered_set>
+
+#include "base/text.h"
+#include "model/host_list.h"
 
 namespace wireup {
 namespace {
@@ -83,6 +89,31 @@ HostComparison compare_hosts(const Capture& capture) {
     if (!compared.differences.empty() || !compared.alike.empty()) comparison.topics.push_back(std::move(compared));
   }
   return comparison;
+}
+
+std::string describe_coverage(const Capture& capture, const HostComparison& comparison) {
+  const HostFacts all_facts{capture};
+  const std::unordered_set<std::string_view> compared{comparison.hosts.begin(), comparison.hosts.end()};
+  std::vector<std::string> unseen;
+  for (const Host& host : capture.hosts) {
+    if (!compared.contains(host.name) && !all_facts.only_launches(host)) unseen.push_back(host.name);
+  }
+  if (compared.size() + unseen.size() < 2) return "";
+  std::size_t of_all = 0;
+  std::size_t of_some = 0;
+  for (const TopicComparison& topic : comparison.topics) {
+    for (const CommonFact& fact : topic.alike) ++(fact.hosts == compared.size() ? of_all : of_some);
+  }
+  std::vector<std::string> parts;
+  if (compared.size() > 1 && of_all > 0) {
+    parts.push_back(fmt::format("no difference in {} collected from each of {}",
+                                count_of(of_all, comparison.difference_count() > 0 ? "other fact" : "fact"),
+                                fold_host_list(comparison.hosts, 60)));
+  }
+  if (compared.size() > 1 && of_some > 0)
+    parts.push_back(count_of(of_some, "fact") + " collected from only some hosts");
+  if (!unseen.empty()) parts.push_back("nothing was collected from " + fold_host_list(std::move(unseen), 60));
+  return join(parts, "; ");
 }
 
 }  // namespace wireup

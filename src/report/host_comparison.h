@@ -41,4 +41,8 @@ struct HostComparison {
 // A host that only runs the launcher is left out: a login node differs from compute nodes in most things.
 HostComparison compare_hosts(const Capture& capture);
 
+// How far the comparison goes: "no difference in 41 facts collected from each of n[1-2]; nothing was collected from
+// n3". It is "" for a job on one host.
+std::string describe_coverage(const Capture& capture, const HostComparison& comparison);
+
 }  // namespace wireup

@@ -25,6 +25,14 @@ bool is_alarming(const Verdict& verdict) {
   return verdict.state == State::stalled || verdict.state == State::failed || later_hang(verdict) != nullptr;
 }
 
+std::vector<LeadLine> lead_lines(const Verdict& verdict) {
+  const PlainWords& words = verdict.plain_words;
+  std::vector<LeadLine> lines{{"what", words.whose.empty() ? words.stuck : words.stuck + " " + words.whose},
+                              {"next", words.next}};
+  for (const std::string& action : words.also) lines.push_back({"help", action});
+  return lines;
+}
+
 Blamed blamed_by(const Verdict& verdict) {
   if (const AfterStart* hang = later_hang(verdict)) return {hang->world, hang->ranks, hang->hosts};
   return {verdict.world, verdict.ranks, verdict.hosts};

@@ -54,6 +54,18 @@ void learn_text(StandIns& stand_ins, std::string_view text, TextKind kind) {
   stand_ins.learn_from(text);
 }
 
+// A script's line is text, and its words name files and hosts as those of a command line do.
+void learn_from_script_line(StandIns& stand_ins, std::string_view line) {
+  const std::vector<std::string_view> parts = words(line, " \t;\"'<>");
+  std::vector<std::string> command{parts.begin(), parts.end()};
+  if (command.empty()) return;
+  if (command.front() == "#SBATCH") command.front() = "sbatch";
+  learn_from_options(stand_ins, command);
+  // A module's name, such as openmpi/4.1.6, is no path.
+  if (matches_any(command.front(), "module ml")) return;
+  for (const std::string& word : command) learn_text(stand_ins, word, TextKind::argument);
+}
+
 void learn(StandIns& stand_ins, Capture& capture) {
   learn_from_options(stand_ins, capture.job.command);
   for (const Program& program : capture.programs.rows) {
@@ -64,6 +76,7 @@ void learn(StandIns& stand_ins, Capture& capture) {
       if (name == "DISPLAY" && !value.starts_with('/')) stand_ins.learn_host(split_once(value, ":").first);
     }
   }
+  for (const std::string& line : capture.job.launch_lines) learn_from_script_line(stand_ins, line);
   walk<Frame>(capture.stacks, [&](const Frame& frame) { stand_ins.keep_file_name(base_name(frame.file)); });
   walk<PythonFrame>(capture.python_stacks,
                     [&](const PythonFrame& frame) { stand_ins.keep_file_name(base_name(frame.file)); });
@@ -133,6 +146,7 @@ void omit(Omission omission, Capture& capture) {
   for (Message& message : capture.messages) omit(omission, message);
   if (omission == Omission::output) return capture.output.clear();
   omit_arguments(capture.job.command);
+  capture.job.launch_lines.clear();
   for (Program& program : capture.programs.rows) omit_arguments(program.command);
 }
 

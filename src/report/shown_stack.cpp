@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "runtimes/functions.h"
+#include "runtimes/libraries.h"
+#include "runtimes/torch_frames.h"
 
 namespace wireup {
 namespace {
@@ -29,6 +32,19 @@ std::span<const Frame> without_start(std::span<const Frame> native) {
     return !is_in_libc(frame) && !frame.module.starts_with("libpthread") && frame.function != "_start";
   });
   return last != native.rend() ? native.first(native.rend() - last) : native;
+}
+
+bool is_mpi_call(const ShownFrame& frame) {
+  if (frame.is_python()) return frame.function == kTorchInit;
+  return call_of_function(frame.function, kind_of_library(frame.module) == LibraryKind::other) != Call::none;
+}
+
+// Libraries have lines too where their debugging symbols are installed, and so has code from the system's headers.
+bool is_own_line(const ShownFrame& frame) {
+  constexpr std::string_view kSystemLibraries =
+      "libc.so* libc-2.* libm.so* libpthread* ld-* libstdc++* libgcc* libgfortran* libgomp* libwireup-trace* *python*";
+  return !frame.is_python() && frame.line && kind_of_library(frame.module) == LibraryKind::other &&
+         !matches_any(frame.module, kSystemLibraries) && !frame.file.starts_with("/usr/include/");
 }
 
 }  // namespace
@@ -77,6 +93,15 @@ std::vector<std::string> with_ellipses(std::vector<std::string> names, const std
     if (is_kept[i] || i == 0 || is_kept[i - 1]) kept.push_back(is_kept[i] ? std::move(names[i]) : "...");
   }
   return kept;
+}
+
+KeyFrames key_frames_of(const ShownStack& stack) {
+  KeyFrames key;
+  const auto outside_call = std::find_if(stack.rbegin(), stack.rend(), is_mpi_call).base();
+  if (outside_call != stack.begin()) key.mpi_call = outside_call - stack.begin() - 1;
+  const auto own = std::find_if(outside_call, stack.end(), is_own_line);
+  if (own != stack.end()) key.own_line = own - stack.begin();
+  return key;
 }
 
 bool is_in_libc(const Frame& frame) { return matches_any(frame.module, "libc.so* libc-2.*"); }

@@ -29,6 +29,15 @@ std::string distinct_name(const ShownFrame& frame);
 // The names that are kept, with "..." for each run of the others.
 std::vector<std::string> with_ellipses(std::vector<std::string> names, const std::vector<bool>& is_kept);
 
+// The places of the two native frames that no shortened stack may hide.
+struct KeyFrames {
+  std::optional<std::size_t> mpi_call;  // the outermost, which is the one that the program made
+  std::optional<std::size_t> own_line;  // the innermost of the user's own code that has a line, outside that call
+};
+KeyFrames key_frames_of(const ShownStack& stack);
+
+// For a frame of libc that has no name. Its offset would mean nothing at the start of a line.
+inline constexpr std::string_view kSomewhereInLibc = "(C library)";
 bool is_in_libc(const Frame& frame);
 
 }  // namespace wireup

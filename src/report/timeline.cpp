@@ -105,6 +105,7 @@ class RowFolder {
     row.count += std::max<std::size_t>(next.ranks.size(), 1);
     if (next.time) shared.time = std::min(shared.time.value_or(*next.time), *next.time);
     row.last_time = std::max(row.last_time, next.time);
+    row.last_line = std::max(row.last_line, next.line);
     shared.reply_time = std::max(shared.reply_time, next.reply_time);
     if (shared.key != next.key) shared.key = common_key(shared.key, next.key);
     keep_if_same(shared.host, next.host);
@@ -152,6 +153,15 @@ std::string describe_senders(const Capture& capture, const TimelineRow& row) {
   if (!row.event.protocol && !hosts.empty()) return hosts;
   return hosts.empty() ? count_of(row.count, "request")
                        : fmt::format("{} on {}", count_of(row.count, "request"), hosts);
+}
+
+std::string describe_times(const TimelineRow& row) {
+  if (!row.event.time && row.event.line && row.last_line > row.event.line)
+    return fmt::format("lines {}-{}", *row.event.line, *row.last_line);
+  if (!row.event.time || !row.last_time) return describe_time(row.event);
+  const std::string first = describe_time(row.event);
+  std::string last = describe_time({.time = row.last_time, .protocol = row.event.protocol, .origin = row.event.origin});
+  return last == first || last.starts_with("by ") ? last : fmt::format("{:.3f} to {}", *row.event.time, last);
 }
 
 std::string name_barrier(const Barrier& barrier) {

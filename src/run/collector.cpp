@@ -6,6 +6,7 @@
 #include <net/if.h>
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/random.h>
 
 #include <algorithm>
@@ -17,7 +18,6 @@
 namespace wireup {
 namespace {
 
-constexpr int kStopCheckMs = 50;
 constexpr Seconds kTokenPatience = 10;
 constexpr std::size_t kMaxRecords = 1 << 18;
 constexpr Seconds kSilence = 1;  // after which a request that has come only in part is taken to be cut short
@@ -99,7 +99,9 @@ Result<> Collector::listen() {
   if (!listener) return listener.error();
   listener_ = std::move(*listener);
   poller_.reset(::epoll_create1(EPOLL_CLOEXEC));
-  if (!watch(poller_, listener_.get())) return system_error("cannot wait for the ranks' records");
+  doorbell_.reset(::eventfd(0, EFD_CLOEXEC));
+  if (!watch(poller_, listener_.get()) || !watch(poller_, doorbell_.get()))
+    return system_error("cannot wait for the ranks' records");
   token_ = to_hex({random.data(), random.size()});
   contact_ = fmt::format("{},{},{}", token_, port, join(own_addresses(), ","));
   return {};
@@ -135,13 +137,15 @@ bool Collector::has_given_up() const {
 
 void Collector::serve(const std::stop_token& stop) {
   std::array<epoll_event, 256> ready{};
-  while (!stop.stop_requested()) {
-    const int count = ::epoll_wait(poller_.get(), ready.data(), ready.size(), kStopCheckMs);
+  const std::stop_callback ring{stop, [this] { ::eventfd_write(doorbell_.get(), 1); }};
+  for (int timeout = -1; !stop.stop_requested();) {
+    const int count = ::epoll_wait(poller_.get(), ready.data(), ready.size(), timeout);
     const std::lock_guard lock{mutex_};
     for (const epoll_event& event : std::span{ready}.first(std::max(count, 0))) {
       event.data.fd == listener_.get() ? accept_all() : read_from(event.data.fd);
     }
     while (!strangers_.empty() && strangers_.front().until.passed()) drop_oldest_stranger();
+    timeout = strangers_.empty() ? -1 : strangers_.front().until.poll_timeout();
   }
 }
 

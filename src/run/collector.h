@@ -79,6 +79,7 @@ class Collector {
   std::string contact_ = std::string(kRecordTokenLength, '0');
   FileDescriptor listener_;
   FileDescriptor poller_;
+  FileDescriptor doorbell_;  // wakes the thread when it is to end
   std::size_t most_open_ = 0;
 
   mutable std::mutex mutex_;  // guards what follows

@@ -10,11 +10,12 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "base/file_descriptor.h"
 #include "discovery/selection.h"
 
 namespace wireup {
 namespace {
+
+constexpr long kPidfdOpen = 434;  // on every architecture; older headers lack its name
 
 std::atomic<pid_t> receiver;
 std::atomic<Seconds> last_interruption;
@@ -64,6 +65,9 @@ std::vector<int> signals_for_the_job() {
   return signals;
 }
 
+Launcher::Launcher(Pid pid, Seconds started_at)
+    : pid_{pid}, started_at_{started_at}, end_{static_cast<int>(::syscall(kPidfdOpen, raw(pid), 0))} {}
+
 Result<Launcher> Launcher::start(const std::vector<std::string>& command, const Variables& variables, Streams streams) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return error("{}", system_error("cannot make a pipe").message);
@@ -98,7 +102,9 @@ std::optional<Exit> Launcher::wait(Deadline deadline) {
     } else if (deadline.passed()) {
       break;
     } else {
-      ::poll(nullptr, 0, deadline.or_within(kPause).poll_timeout());
+      // A debugger of the command hears of its end first, and we must not spin meanwhile.
+      pollfd ended{.fd = end_.get(), .events = POLLIN};
+      if (::poll(&ended, 1, (end_ ? deadline : deadline.or_within(kPause)).poll_timeout()) > 0) end_.reset();
     }
   }
   return exit_;

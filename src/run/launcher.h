@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/deadline.h"
+#include "base/file_descriptor.h"
 #include "base/ids.h"
 #include "base/result.h"
 #include "model/process.h"
@@ -41,10 +42,11 @@ class Launcher {
   void send_signal(int signal) const;
 
  private:
-  Launcher(Pid pid, Seconds started_at) : pid_{pid}, started_at_{started_at} {}
+  Launcher(Pid pid, Seconds started_at);
 
   Pid pid_;
   Seconds started_at_;
+  FileDescriptor end_;  // readable once it has ended; none before Linux 5.3
   std::optional<Exit> exit_;
 };
 

@@ -97,6 +97,17 @@ class LaunchedJob : private JobSampler {
     }
   }
 
+  JobReading judge(Capture& capture) const {
+    hooks_.read_messages(capture);
+    return hooks_.judge(capture);
+  }
+
+  // Nothing that such a job has printed can change its verdict, and to load the messages is most of what `run` costs.
+  bool needs_no_messages(const Capture& capture) const {
+    return !options_.always_reads_messages && capture.job.exit_status == 0 && all_ranks_ended_well(capture) &&
+           hooks_.judge(capture).state == State::started;
+  }
+
   Capture completed(Capture capture, std::span<const PushedRecord> records) const {
     capture.source = Source::run;
     capture.stall_timeout = options_.attach.stall_timeout;
@@ -154,7 +165,7 @@ class LaunchedJob : private JobSampler {
   JobReading read() override {
     examined_ = agents_->capture().samples.empty() ? recorded() : completed(agents_->capture(), current_records());
     if (!examined_.started_at) examined_.started_at = started_at_;
-    JobReading reading = hooks_.judge(examined_);
+    JobReading reading = judge(examined_);
     if (reading.state == State::started && !records_show_start_) seen_started_ = examined_;
     if (agents_->capture().samples.size() > kMostSamples) agents_->thin_samples(reading.sample_with_progress);
     return agents_->capture().job.ended ? JobReading{} : reading;
@@ -192,14 +203,15 @@ class LaunchedJob : private JobSampler {
     if (exit.time.value_or(0) - interrupted_at < kLongestShutdown) return report_interruption(interrupted_at, records);
 
     Capture capture = ended(without_agents(unix_time()), records, exit);
-    if (seen_started_ && hooks_.judge(capture).state != State::started) {
+    if (needs_no_messages(capture)) return hooks_.report(capture);
+    if (seen_started_ && judge(capture).state != State::started) {
       capture = std::move(*seen_started_);  // It has the ranks that could not push.
       capture.job.ended = true;
       capture.job.exit_status = status_of(exit);
     }
-    if (const JobReading reading = hooks_.judge(capture); reading.state == State::failed) {
+    if (const JobReading reading = judge(capture); reading.state == State::failed) {
       capture = ended(probed(capture, reading.wants_link_trials), records, exit);
-      hooks_.judge(capture);
+      judge(capture);
     }
     hooks_.report(capture);
   }
@@ -210,7 +222,7 @@ class LaunchedJob : private JobSampler {
     if (seen_started_ && !all_ranks_started(capture)) capture = std::move(*seen_started_);
     capture.job.ended = true;
     capture.stall_timeout = std::min(capture.stall_timeout, AttachOptions{}.stall_timeout);  // The user lost patience.
-    if (hooks_.judge(capture).state != State::started) {
+    if (judge(capture).state != State::started) {
       capture.gaps.push_back({.message = "this is the job as it was when it was interrupted, without stacks; with a "
                                          "shorter --stall-timeout they are taken in time"});
     }

@@ -17,11 +17,13 @@ struct RunOptions {
   AttachOptions attach;
   bool kill_on_stall = false;
   bool any_hang = false;
+  bool always_reads_messages = false;  // also of a job that has ended well
 };
 
 // What `run` leaves to its caller, since it only collects.
 struct RunHooks {
-  std::function<JobReading(Capture&)> judge;  // It may add to the capture.
+  std::function<void(Capture&)> read_messages;  // in the job's output
+  std::function<JobReading(const Capture&)> judge;
   std::function<void(const Capture&)> report;
   std::function<void(const std::string&)> tell;  // a clause for the user, on what is going on
 };

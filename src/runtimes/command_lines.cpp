@@ -10,12 +10,12 @@
 namespace wireup {
 namespace {
 
-// Without their dashes, since launchers take one or two.
+// Option names are listed without dashes, since launchers accept one or two.
 constexpr std::string_view kHostOptions = "hosts host H hostlist";
 constexpr std::string_view kHostFileOptions = "f hostfile machinefile machine default-hostfile";
 constexpr std::string_view kSizeOptions = "n np c";
 constexpr std::string_view kDirectoryOptions = "wdir wd gwdir";
-// These matter only because their values could pass for the program.
+// These options are listed only so that their values are not mistaken for the program.
 constexpr std::string_view kOptionsWithValue = "launcher* bootstrap* x prefix path configfile app rmk gtool";
 constexpr std::string_view kOptionsWithTwoValues = "genv env mca gmca *mca";
 
@@ -46,6 +46,7 @@ void drop_repeats(std::vector<std::string>& hosts) {
 std::string option_value(CommandLine command, std::string_view option) {
   bool is_next = false;
   for (const std::string& argument : command) {
+    if (!is_next && !contains(argument, option)) continue;
     for (const std::string_view word : words(argument, " \"'\\")) {
       if (is_next) return std::string{word};
       const auto [name, value] = split_once(word, "=");
@@ -100,7 +101,7 @@ LauncherArguments read_launcher_arguments(CommandLine command,
     const std::string_view word = command[i];
     if (!word.starts_with('-')) {
       const bool is_last = is_program(word);
-      // What follows the program is its own, up to the colon that starts the next program's part.
+      // Skip the program's own arguments, up to the colon that starts the next program.
       while (is_last && i < command.size() && command[i] != ":") ++i;
       in_host_list = in_host_list && !is_last;
       if (in_host_list) add_hosts(word, found.hosts);

@@ -24,7 +24,7 @@ Call call_of_function(std::string_view name, bool may_be_programs_own) {
 }
 
 std::string standard_name_of(std::string_view name) {
-  // A call that ends in a jump leaves only the frame of the function that does its work.
+  // A tail call leaves no frame for MPI_Finalize, only for the function that does its work.
   if (call_of_function(name, false) == Call::finalize) return "MPI_Finalize";
   std::string key = call_key(name);
   if (key.starts_with("internal_") && name[9] >= 'A' && name[9] <= 'Z') key.replace(0, 8, "mpi");  // MPICH since 4.0

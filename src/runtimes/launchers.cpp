@@ -35,7 +35,7 @@ KnownProgram recognise_program(std::string_view name) {
 bool is_launcher_script(std::string_view name) { return matches_any(name, "mpirun* mpiexec*"); }
 
 std::optional<RankIdentity> identify_rank(LauncherKind server, const proc::Environment& environment) {
-  // Where palsd stays root's, it is not among the processes that we see.
+  // palsd may run as root, and is then not among the processes that we see.
   if (server == LauncherKind::unknown && environment.find("PALS_RANKID")) server = LauncherKind::pals;
   const runtimes::RankVariables& row = variables_of(server);
   const auto rank = rank_count(first_set(environment, row.rank));
@@ -49,10 +49,10 @@ std::optional<RankIdentity> identify_rank(LauncherKind server, const proc::Envir
     identity.world_name = "step " + identity.step;
     if (const auto tasks = environment.find("SLURM_GTIDS")) identity.local_size = words(*tasks, ",").size();
   }
-  // The port reads "NAMESPACE.RANK:TAG".
+  // OMPI_PARENT_PORT has the form "NAMESPACE.RANK:TAG".
   const std::string_view parent = split_once(environment.get("OMPI_PARENT_PORT"), ":").first;
   identity.parent_world = parent.substr(0, parent.rfind('.'));
-  // Open MPI 5 still gives a number there, whose low half is what follows the '@' in the namespace.
+  // Open MPI 5 gives a job number instead of the namespace. Its low 16 bits are what follows the '@' in the namespace.
   const auto job = parse_number<std::uint32_t>(identity.parent_world);
   if (const auto at = identity.world_name.rfind('@'); job && at != std::string::npos) {
     identity.parent_world = fmt::format("{}@{}", identity.world_name.substr(0, at), *job & 0xffffU);

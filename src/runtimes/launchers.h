@@ -13,24 +13,24 @@ struct KnownProgram {
   LauncherKind kind = LauncherKind::unknown;
   auto operator<=>(const KnownProgram&) const = default;
 
-  // Whether it starts ranks itself.
+  // Whether the program starts ranks itself.
   bool is_server() const { return part == Part::launcher || part == Part::proxy || part == Part::step_daemon; }
 };
 
-// By the name of the executable file, or by the name that ps shows where that cannot be read.
+// `name` is the executable's file name or, if that cannot be read, the name that ps shows.
 KnownProgram recognise_program(std::string_view name);
-// Intel's mpirun, for one, is a script that runs the launcher.
+// Whether a script of this name may be a launcher. Intel's mpirun, for example, is a script that runs the real one.
 bool is_launcher_script(std::string_view name);
 
-// Begins the name of the world of a process that no launcher has told who it is.
+// The prefix of a world's name if its only process got no rank from a launcher.
 inline constexpr std::string_view kSingleton = "singleton";
-// Begins the name of a world of PyTorch's workers, unless they are a launcher's tasks themselves.
+// The prefix of the name of a world of PyTorch workers, unless the workers are themselves srun's or mpirun's tasks.
 inline constexpr std::string_view kTorchWorld = "pytorch";
 
-// What a server of that kind has told a process through its environment.
+// What a launcher or proxy has told a rank through its environment.
 struct RankIdentity {
   Rank rank{};
-  std::string world_name;  // empty where only the server knows
+  std::string world_name;  // empty if the environment does not have it
   std::string parent_world;
   std::string step;
   std::optional<std::int32_t> world_size;

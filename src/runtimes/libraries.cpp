@@ -4,7 +4,7 @@
 
 namespace wireup {
 
-// This is asked of every frame, so the patterns are taken apart only once.
+// This is called for every frame, so the patterns are split only once.
 LibraryKind kind_of_library(std::string_view base_name) {
   static const auto patterns = [] {
     std::vector<std::pair<LibraryKind, std::string_view>> all;

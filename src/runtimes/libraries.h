@@ -5,7 +5,7 @@
 
 namespace wireup {
 
-// A name that fits several kinds is of the first: mca_pmix_ext.so is PMI.
+// If a name fits several kinds, the first in this list wins: mca_pmix_ext.so is `pmi`.
 enum class LibraryKind : std::uint8_t {
   other,
   mpi,       // the MPI library and its language bindings
@@ -19,7 +19,7 @@ LibraryKind kind_of_library(std::string_view base_name);
 // The MPI library itself, and not one of its language bindings.
 bool is_core_of_mpi(std::string_view base_name);
 
-// A constant that tells a descendant of MPICH from it, and that stripping leaves.
+// A string in the library that identifies an MPI derived from MPICH, and that survives stripping.
 struct Banner {
   std::string_view text;
   MpiFamily family;

@@ -1,5 +1,6 @@
-// What is known of one MPI, launcher or library beneath them, as data. Each has a file in known/, and runtime.cpp lists
-// them. A text here is a list of patterns for matches_any(). A leading star allows for the prefix of an embedded copy.
+// What is known about one MPI, launcher or underlying library, as data. Each has a file in known/, and runtime.cpp
+// lists them. Every string here is a list of patterns for matches_any(). A leading star allows for the prefix that a
+// bundled copy gets, as in opal_hwloc201_hwloc_topology_load.
 #pragma once
 
 #include "base/text.h"
@@ -15,7 +16,7 @@ struct Names {
   std::string_view patterns;
 };
 
-// By which a server tells a rank who it is. Each field lists variables, of which the first that is set counts.
+// The variables by which a server tells a rank who it is. Each field lists several, and the first that is set counts.
 struct RankVariables {
   LauncherKind server;
   std::string_view rank;
@@ -28,7 +29,7 @@ struct Runtime {
   std::vector<Names<KnownProgram>> programs;
   std::vector<RankVariables> variables;
   std::vector<Names<LibraryKind>> libraries;
-  std::string_view bindings;  // those of its MPI libraries that only some of a job's programs load
+  std::string_view bindings;  // its language bindings and other MPI libraries that not every program of a job loads
   std::vector<Banner> banners;
   std::vector<Names<Call>> calls;           // functions, as call_key() spells them
   std::vector<Names<Awaits>> waits;         // MPI calls, by the standard's names
@@ -52,7 +53,7 @@ Runtime operating_system();
 
 const std::vector<Runtime>& all();
 
-// The meaning of a name by one of a Runtime's lists. Of several that fit, it is the least.
+// Looks a name up in one list of every Runtime. If several rows match, the lowest enumerator wins.
 template <class Meaning>
 std::optional<Meaning> look_up(std::vector<Names<Meaning>> Runtime::* list, std::string_view name) {
   std::optional<Meaning> found;

@@ -8,7 +8,7 @@
 namespace wireup {
 namespace {
 
-// These start or park threads on behalf of others.
+// Libraries that start or park threads for others, and so do not show whose a thread is.
 constexpr std::string_view kThreadKeepers =
     "libc.so* libc-2.* libpthread* ld-linux* ld-2.* [vdso] libstdc++* libevent* libgomp* libomp* libiomp*";
 
@@ -16,7 +16,7 @@ std::string_view bare_name(const Frame& frame) {
   return std::string_view{frame.function}.substr(0, frame.function.find_first_of("@.( "));
 }
 
-// The name tells an MPI that is linked in, or whose library has a name that we do not know.
+// The PMPI_ prefix identifies an MPI that is linked statically, or whose library has a name that we do not know.
 bool is_mpis_frame(const Frame& frame) {
   const LibraryKind kind = kind_of_library(frame.module);
   return kind == LibraryKind::mpi || kind == LibraryKind::runtime || frame.function.starts_with("PMPI_");
@@ -35,14 +35,14 @@ ThreadPlace place_of_thread(const Stack& stack) {
     place.is_programs = place.is_programs && entry == stack.rend();
     return place;
   }
-  // As a reduction of the program's own is.
+  // MPI may call back into the program, as for a user-defined reduction. The thread is then not waiting in MPI.
   const auto is_called_back = [&](const Frame& inner) {
     return inner.module != entry->module && is_programs_frame(inner) &&
            std::any_of(stack.rbegin(), entry, [&](const Frame& outer) { return outer.module == inner.module; });
   };
   if (std::any_of(entry, stack.rend(), is_called_back)) return place;
   place.caller = stack.rend() - entry;
-  // The first name that is found further in may be of a call that MPI makes itself.
+  // Take the outermost MPI name, since a name further in may be of a call that MPI makes itself.
   for (auto frame = entry; frame != stack.rend() && place.call.empty(); ++frame)
     place.call = standard_name_of(bare_name(*frame));
   return place;

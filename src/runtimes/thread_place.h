@@ -6,15 +6,15 @@
 namespace wireup {
 
 struct ThreadPlace {
-  // Not a thread that a library keeps for itself, nor an OpenMP worker that has nothing to do.
+  // False for a library's helper thread, and for an idle OpenMP worker.
   bool is_programs = false;
-  // Of a thread that is inside MPI, and has not been called back from there: the frame that made the call.
+  // The index of the frame that made the MPI call. Empty if the thread is outside MPI, or in a callback from MPI.
   std::optional<std::size_t> caller;
   std::string call;  // "MPI_Bcast"; "" if no frame names it
 };
 
 ThreadPlace place_of_thread(const Stack& stack);
-// In a process that has loaded PyTorch, whose collective calls count as MPI's do.
+// The same, but if the program has loaded PyTorch, its collective calls count as MPI calls.
 ThreadPlace place_of_thread(const Stack& stack, const PythonStack& python, const Program& program);
 
 // Whether a thread waits for a file system or a lock, and so not for other ranks, even inside an MPI call.

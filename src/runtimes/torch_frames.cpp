@@ -13,10 +13,10 @@ namespace {
 
 constexpr std::string_view kTorchLibraries = "libtorch* libc10* libgloo* libnccl* librccl*";
 constexpr std::string_view kBeneathTorch = "libc.so* libc-2.* libpthread* libstdc++* libuv* libcuda* [vdso]";
-// The constructor connects, and in the store's host it waits until all have.
+// TCPStore's constructor connects to the store. In the process that hosts the store, it waits until all have connected.
 constexpr std::string_view kOpensStore = "c10d::TCPStore::TCPStore c10d::TCPStore::waitForWorkers";
-// NCCL makes a communicator at the first collective. Rank 0 gives out an address through the store, and all ranks then
-// meet there over TCP. Its library hides all names but those of its interface, unless it has kept its symbol table.
+// NCCL makes a communicator in the first collective. Rank 0 publishes an address through the store, and all ranks then
+// meet there over TCP. A stripped libnccl shows only the names of its public functions.
 constexpr std::string_view kNcclBootstrap =
     "ncclCommInitRank* ncclCommSplit bootstrapInit bootstrapAllGather c10d::NCCLComm::create* "
     "c10d::ProcessGroupNCCL::initNCCLComm c10d::ProcessGroupNCCL::getNCCLComm";
@@ -24,19 +24,19 @@ constexpr std::string_view kGlooConnects =
     "gloo::*::connect* gloo::*::waitUntilConnected gloo::*::createAndConnectAllPairs "
     "c10d::ProcessGroupGloo::ProcessGroupGloo";
 
-// The first row that fits some frame counts.
+// The first row that matches any frame wins.
 constexpr auto kNativePhases = std::to_array<runtimes::Names<Phase>>({
     {Phase::rendezvous, kOpensStore},
     {Phase::key_exchange, "c10d::TCPStore::* c10d::FileStore::*"},
     {Phase::connect, kGlooConnects},
     {Phase::connect, kNcclBootstrap},
 });
-// The names that are given to calls which no Python frame names.
+// Names for the calls that no Python frame names, with the native functions that show them.
 constexpr auto kNativeCalls = std::to_array<runtimes::Names<std::string_view>>({
     {"backward", "c10d::Reducer::finalize_backward"},
     {"Work.wait", "c10d::*Work*::wait c10d::*Work*::synchronize*"},
     {"Store.wait", "c10d::*Store::get c10d::*Store::wait c10d::TCPStore::doWait"},
-    // A GPU may be at work, or wait in a collective's kernel, so these are not known to block.
+    // These are not counted as blocking: the GPU may be computing, or may be waiting in a collective's kernel.
     {"NCCL", "nccl*"},
     {"cudaSynchronize", "cuda*Synchronize cu*Synchronize at::cuda::memcpy_and_sync c10::cuda::*_synchronize"},
 });
@@ -53,7 +53,7 @@ const Frame* find_torch_frame(const Stack& stack, std::string_view functions) {
   return found != stack.end() ? &*found : nullptr;
 }
 
-// A PyTorch that is run from its source tree does not count as installed.
+// A PyTorch that runs from its source tree is not `in_library`, so its path is checked too.
 bool is_torchs(const PythonFrame& frame) { return frame.in_library || contains(frame.file, "/torch/distributed/"); }
 
 bool runs_any(const PythonStack& python, std::string_view functions) {
@@ -61,7 +61,7 @@ bool runs_any(const PythonStack& python, std::string_view functions) {
       python, [&](const PythonFrame& frame) { return is_torchs(frame) && matches_any(frame.function, functions); });
 }
 
-// Other libraries have a `reduce` or a `send` too, so a native frame must show PyTorch at the call.
+// Other libraries have a `reduce` or a `send` too, so a Python name counts only if a native frame shows PyTorch.
 std::string name_collective(const Stack& stack, const PythonStack& python, bool is_setting_up) {
   const auto* native = std::ranges::find_if(
       kNativeCalls, [&](const auto& row) { return find_torch_frame(stack, row.patterns) != nullptr; });
@@ -81,7 +81,7 @@ bool is_in_mpi_init(const Capture& capture, const Process& rank) {
          std::ranges::any_of(capture.stack_of(rank), starts_mpi);
 }
 
-// In the last sample that saw it alive.
+// Whether the rank used torch.distributed in the last sample that saw it alive.
 bool shows_distributed(const Capture& capture, const Process& rank) {
   if (rank.world && capture.worlds[*rank.world].name.starts_with(kTorchWorld)) return true;
   if (!capture.program_of(rank).torch_version) return false;
@@ -100,7 +100,7 @@ TorchPlace place_in_pytorch(const Stack& stack, const PythonStack& python) {
   }
   const bool is_connecting =
       find_torch_frame(stack, kGlooConnects) != nullptr || find_torch_frame(stack, kNcclBootstrap) != nullptr;
-  // Without Python's frames, a later group cannot be told from the first.
+  // Without Python frames, a later process group cannot be told from the first, so assume the first.
   const bool seems_in_init = python.empty() && find_torch_frame(stack, kGlooConnects) != nullptr;
   if (runs_any(python, kTorchInit) || place.phase == Phase::rendezvous || seems_in_init) {
     place.call = kTorchInit;
@@ -162,7 +162,7 @@ bool meet_through_pytorch(const Capture& capture, std::span<const Process* const
     return all.program_of(rank).torch_version.has_value();
   };
   if (some(shows_distributed)) return !some(is_in_mpi_init);
-  // A PyTorch that was built with MPI loads that library, whether or not it calls it.
+  // A PyTorch built with MPI support always loads the MPI library, so the init state decides whether it uses MPI.
   const auto may_use_mpi = [](const Capture& /*all*/, const Process& rank) {
     return rank.state().init != InitState::not_called;
   };

@@ -13,7 +13,7 @@ constexpr std::uint16_t kMasterPort = 29500;
 constexpr std::uint16_t kC10dPort = 29400;
 constexpr std::string_view kTorchrunFlags = "standalone m module no_python run_path use_env virtual_local_rank";
 
-// What follows the script or module, if that is torchrun.
+// The arguments that follow torchrun's script or module name; nothing if the command is not torchrun.
 std::optional<CommandLine> torchrun_arguments(CommandLine command) {
   if (command.empty() || !matches_any(base_name(command.front()), "python* pypy*")) return std::nullopt;
   for (std::size_t i = 1; i < command.size(); ++i) {
@@ -31,14 +31,14 @@ std::optional<CommandLine> torchrun_arguments(CommandLine command) {
 
 class TorchrunOptions {
  public:
-  // The first word that is no option is the user's script, and what follows is its own.
+  // The first word that is not an option is the user's script. The words after it are the script's arguments.
   TorchrunOptions(CommandLine arguments, const proc::Environment& environment) : environment_{environment} {
     for (std::size_t i = 0; i < arguments.size() && arguments[i].starts_with('-'); ++i) {
       const std::string_view word = arguments[i];
       const auto [option, attached] = split_once(word.substr(word.starts_with("--") ? 2 : 1), "=");
       std::string name{option};
       std::ranges::replace(name, '-', '_');
-      const bool is_whole = contains(word, "=") || (!word.starts_with("--") && name.size() > 1);  // as -r3 is
+      const bool is_whole = contains(word, "=") || (!word.starts_with("--") && name.size() > 1);  // as in -r3
       if (matches_any(name, kTorchrunFlags)) {
         given_.emplace_back(std::move(name), "1");
       } else {
@@ -47,7 +47,7 @@ class TorchrunOptions {
     }
   }
 
-  // The last one counts. Python takes any beginning of an option's name for it, such as --nnode.
+  // If an option is repeated, the last one counts. Python accepts any prefix of an option's name, such as --nnode.
   std::string_view get(std::string_view name, std::string_view otherwise = "") const {
     const auto found = std::find_if(given_.rbegin(), given_.rend(), [&](const auto& option) {
       return option.first.size() > 2 && name.starts_with(option.first);
@@ -81,7 +81,7 @@ Rendezvous rendezvous_of_agent(CommandLine command, const proc::Environment& env
   if (!arguments) return {};
   const TorchrunOptions options{*arguments, environment};
   Rendezvous told{.size = count_of_processes(split_once(options.get("nnodes", "1"), ":").first)};
-  if (options.get("standalone", "0") != "0") return told;  // It chooses a port of its own.
+  if (options.get("standalone", "0") != "0") return told;  // torchrun then chooses a free port.
   const std::string_view backend = options.get("rdzv_backend", "static");
   const std::string_view endpoint = options.get("rdzv_endpoint");
   told.id = options.get("rdzv_id");
@@ -92,7 +92,7 @@ Rendezvous rendezvous_of_agent(CommandLine command, const proc::Environment& env
   told.store = !endpoint.empty() ? parse_store(endpoint)
                                  : store_at(options.get("master_addr", "127.0.0.1"),
                                             port.empty() ? kMasterPort : parse_number<std::uint16_t>(port));
-  // Newer releases choose a port for a single node that was given none.
+  // Newer releases choose a free port if a single node was given none.
   if (told.size == 1 && endpoint.empty() && port.empty()) told.store.reset();
   return told;
 }

@@ -4,9 +4,11 @@
 #include <utility>
 
 #include "base/files.h"
+#include "base/proc_syscall_file.h"
 #include "base/text.h"
 #include "tracer/frame_search.h"
 #include "tracer/interruption.h"
+#include "tracer/link_search.h"
 #include "tracer/thread_stop.h"
 
 namespace wireup {
@@ -14,7 +16,9 @@ namespace {
 
 constexpr Seconds kLongestWaitForStop = 1;
 constexpr Seconds kLongestWaitForSleep = 0.1;
-constexpr double kFrequentSleeps = 200;  // for each second of CPU time
+constexpr std::chrono::microseconds kBetweenLooks{20};
+constexpr std::ptrdiff_t kMostWatchedAtOnce = 256;  // Each takes a descriptor.
+constexpr double kFrequentSleeps = 200;             // for each second of CPU time
 
 struct Stopping {
   std::size_t index;
@@ -54,21 +58,36 @@ bool sleeps_often(const ThreadToTrace& thread) {
 }
 
 // A thread in a long transfer sleeps and wakes all the time, and while it is awake /proc shows it as running, as if it
-// were in its own code. So one that sleeps often gets the time to show where. Gives the threads that may be stopped.
+// were in its own code. A stop would cut that transfer short.
+bool may_be_in_transfer(const ThreadToTrace& thread) {
+  // Open MPI's ranks wait for each other in a loop of short naps, which explains why they sleep often.
+  const bool was_napping = thread.syscall && arch::syscall_name(thread.syscall->number).ends_with("nanosleep");
+  return !was_napping && sleeps_often(thread);
+}
+
+// Gives each thread that may be in a transfer the time to show where it sleeps. Returns the threads that may be
+// stopped.
 std::vector<std::size_t> catch_asleep(std::vector<std::size_t> batch, std::span<const ThreadToTrace> threads,
                                       std::vector<std::optional<StackCopy>>& copies, Deadline deadline) {
-  std::vector<std::size_t> restless;
-  std::ranges::copy_if(batch, std::back_inserter(restless),
-                       [&](std::size_t i) { return !copies[i] && sleeps_often(threads[i]); });
-  for (int attempt = 0; !restless.empty() && !deadline.passed(); back_off(attempt++)) {
-    std::erase_if(restless, [&](std::size_t i) {
-      const auto call = proc::read_syscall(threads[i].image->pid(), threads[i].tid);
-      if (!call || !*call) return !call;
-      if (effect_of_stop(threads[i].tid, **call) == StopEffect::none) return true;
-      std::erase(batch, i);
-      copies[i] = copy_while_asleep(threads[i], **call).value_or(std::nullopt);
-      return copies[i].has_value();
-    });
+  std::vector<std::pair<std::size_t, proc::SyscallFile>> restless;
+  for (const std::size_t i : batch) {
+    if (!copies[i] && may_be_in_transfer(threads[i]))
+      restless.emplace_back(i, proc::SyscallFile{threads[i].image->pid(), threads[i].tid});
+  }
+  const auto is_caught = [&](auto& watched) {
+    auto& [i, file] = watched;
+    const auto call = file.read();
+    if (!call || !*call) return !call;
+    if (effect_of_stop(threads[i].tid, **call) == StopEffect::none) return true;
+    std::erase(batch, i);
+    copies[i] = copy_while_asleep(threads[i], **call).value_or(std::nullopt);
+    return copies[i].has_value();
+  };
+  while (!restless.empty() && !deadline.passed()) {
+    const auto end = restless.begin() + std::min(std::ssize(restless), kMostWatchedAtOnce);
+    restless.erase(std::remove_if(restless.begin(), end, is_caught), end);
+    // A thread that waits for this processor cannot fall asleep until we leave it.
+    if (!restless.empty()) std::this_thread::sleep_for(kBetweenLooks);
   }
   return batch;
 }
@@ -129,17 +148,18 @@ bool Backtracer::trace_in_place(const ThreadToTrace& thread, ThreadTrace& trace,
   if (!*copy) return false;
   fingerprint = fingerprint_of(**copy);
   auto known = recall(thread.tid, fingerprint);
-  trace.backtrace = known ? std::move(*known) : unwinder_.unwind(**copy, *thread.image);
+  trace.backtrace = known ? std::move(*known) : unwind_past_leaf(**copy, *thread.image, unwinder_);
   if (!trace.backtrace.complete) kept = std::move(*copy);
   return trace.backtrace.complete;
 }
 
 void Backtracer::adopt(const ThreadToTrace& thread, StackCopy copy, std::size_t fingerprint, ThreadTrace& trace) {
-  Backtrace direct = unwinder_.unwind(copy, *thread.image);
+  Backtrace direct = unwind_past_leaf(copy, *thread.image, unwinder_);
   if (trace.pause && fingerprint == fingerprint_of(copy)) {
     const std::lock_guard lock{mutex_};
     remembered_[thread.tid] = {fingerprint, {.frames = direct.frames, .states = direct.states, .complete = true}};
   }
+  direct = search_first_callers(std::move(direct), copy, *thread.image, unwinder_);
   trace.backtrace = search_outer_frames(std::move(direct), std::move(copy), *thread.image, unwinder_);
 }
 
@@ -152,7 +172,7 @@ std::vector<ThreadTrace> Backtracer::trace(std::span<const ThreadToTrace> thread
   std::vector<std::vector<std::size_t>> batches(1);
   for (std::size_t i = 0; i < threads.size(); ++i) {
     if (trace_in_place(threads[i], traces[i], copies[i], fingerprints[i]) || !threads[i].may_stop) continue;
-    (threads[i].syscall ? batches.emplace_back() : batches.front()).push_back(i);
+    (copies[i] ? batches.emplace_back() : batches.front()).push_back(i);
   }
 
   // The seizing thread does nothing that can block, as unwinding from a file can: its end releases the stragglers.

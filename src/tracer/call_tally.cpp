@@ -19,7 +19,7 @@ constexpr std::size_t kKindsKept = 12;
 constexpr int kFirstRestartCode = 512;  // The kernel's own codes for a call that it will make again.
 
 constexpr std::string_view kPathFirst = "open creat stat lstat access readlink statfs mkdir rmdir unlink rename chdir";
-constexpr std::string_view kPathSecond = "openat newfstatat statx faccessat* readlinkat mkdirat unlinkat";
+constexpr std::string_view kPathSecond = "openat newfstatat statx faccessat* readlinkat mkdirat unlinkat renameat";
 constexpr std::string_view kDescriptorFirst = "read write pread64 pwrite64 readv writev flock fcntl ioctl getdents64";
 
 std::string peer_at(Pid pid, Address address) {

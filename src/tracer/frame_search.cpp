@@ -40,7 +40,7 @@ std::vector<FramePointerCandidate> candidates_for(const Backtrace& partial, cons
   std::vector<FramePointerCandidate> candidates;
   for (std::uint64_t at = lowest; const auto word = value_at<Address>(copy.bytes, at + kWord - raw(copy.start));
        at += kWord) {
-    const auto caller = image.locate(*word);
+    const auto caller = image.locate(arch::without_signature(*word));
     if (!caller) continue;
     const auto call = arch::call_before(
         caller->module->bytes_at(caller->address - kLongestCall).substr(0, kLongestCall), caller->address);

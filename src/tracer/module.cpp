@@ -22,7 +22,7 @@ std::unique_ptr<Elf, int (*)(Elf*)> open_elf(std::string_view bytes) {
 
 }  // namespace
 
-std::unique_ptr<Module> Module::parse(FileImage image, const std::string& root, const std::string& path,
+std::unique_ptr<Module> Module::parse(FileImage image, const std::string& root, std::string_view path,
                                       std::optional<std::uint64_t> copied_at_bias) {
   const std::string_view bytes = image.bytes;
   const auto header = value_at<Elf64_Ehdr>(bytes, 0);
@@ -104,12 +104,12 @@ void Module::read_sections(const FileImage& image) {
   if (const char* link = dwelf_elf_gnu_debuglink(elf.get(), &checksum)) debug_link_ = base_name(link);
 }
 
-void Module::read_debug_file(const std::string& root, const std::string& path) {
+void Module::read_debug_file(const std::string& root, std::string_view path) {
   if (build_id_.empty()) return;
   const std::string id = to_hex(build_id_);
   std::vector<std::string> places{fmt::format("/usr/lib/debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2))};
   if (!debug_link_.empty() && debug_link_ != name_) {
-    const std::string directory = path.substr(0, path.size() - name_.size());
+    const std::string directory{path.substr(0, path.size() - name_.size())};
     places.insert(places.end(), {directory + debug_link_, directory + ".debug/" + debug_link_});
   }
   for (const std::string& place : places) {
@@ -131,6 +131,14 @@ std::optional<std::uint64_t> Module::address_of_offset(std::uint64_t file_offset
   return std::nullopt;
 }
 
+std::optional<std::uint64_t> Module::address_of_mapped_code(std::uint64_t file_offset, std::uint64_t size) const {
+  for (const Elf64_Phdr& load : loads_) {
+    if ((load.p_flags & PF_X) != 0 && file_offset < load.p_offset + load.p_filesz && load.p_offset < file_offset + size)
+      return load.p_vaddr - load.p_offset + file_offset;
+  }
+  return std::nullopt;
+}
+
 std::string_view Module::bytes_at(std::uint64_t address) const {
   for (const Elf64_Phdr& load : loads_) {
     if (address >= load.p_vaddr && address - load.p_vaddr < load.p_filesz) {
@@ -141,6 +149,11 @@ std::string_view Module::bytes_at(std::uint64_t address) const {
 }
 
 std::optional<Module::Range> Module::function_at(std::uint64_t address) const {
+  const auto entry = unwind_entry_for(address);
+  return entry ? std::optional{entry->function} : std::nullopt;
+}
+
+std::optional<Module::UnwindEntry> Module::unwind_entry_for(std::uint64_t address) const {
   if (!unwind_table_) return std::nullopt;
   const std::string_view entries = bytes_at(unwind_table_->entries);
   const auto field = [&](std::size_t entry, std::size_t at) {
@@ -158,7 +171,8 @@ std::optional<Module::Range> Module::function_at(std::uint64_t address) const {
   if (low == 0) return std::nullopt;
   // An FDE holds its length, its CIE, the function's start and then the function's size, each in four bytes.
   const Range function{field(low - 1, 0), value_at<std::uint32_t>(bytes_at(field(low - 1, 4)), 12).value_or(0)};
-  return address - function.start < function.size ? std::optional{function} : std::nullopt;
+  if (address - function.start >= function.size) return std::nullopt;
+  return UnwindEntry{.address = field(low - 1, 4), .function = function};
 }
 
 }  // namespace wireup

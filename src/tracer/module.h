@@ -35,14 +35,23 @@ class Module {
     std::uint32_t count = 0;
   };
 
+  // An FDE of .eh_frame.
+  struct UnwindEntry {
+    std::uint64_t address = 0;
+    Range function;
+  };
+
   // Null unless the image is an ELF file for this processor. `root` and `path` lead to its separate debug file.
   // An image that was copied from memory gives its load bias, by which the loader has moved its dynamic section.
-  static std::unique_ptr<Module> parse(FileImage image, const std::string& root, const std::string& path,
+  static std::unique_ptr<Module> parse(FileImage image, const std::string& root, std::string_view path,
                                        std::optional<std::uint64_t> copied_at_bias = std::nullopt);
   ~Module();
 
   const std::string& name() const { return name_; }
   std::optional<std::uint64_t> address_of_offset(std::uint64_t file_offset) const;
+  // Where an executable mapping of this part of the file starts. With pages of 64 KiB, most of it may be other
+  // segments.
+  std::optional<std::uint64_t> address_of_mapped_code(std::uint64_t file_offset, std::uint64_t size) const;
   // From the address to the end of its segment; empty outside the file.
   std::string_view bytes_at(std::uint64_t address) const;
   std::string_view code_of(Range function) const { return bytes_at(function.start).substr(0, function.size); }
@@ -54,6 +63,7 @@ class Module {
   bool mentions_symbol(std::string_view name) const;
   // By the unwind table, so also in a stripped file.
   std::optional<Range> function_at(std::uint64_t address) const;
+  std::optional<UnwindEntry> unwind_entry_for(std::uint64_t address) const;
   std::vector<std::string_view> strings_used_by(Range function) const;
 
   // The function and source line of an instruction. A symbol names it only if the address lies inside the symbol.
@@ -69,7 +79,7 @@ class Module {
   void read_unwind_table(const Elf64_Phdr& segment);
   void read_dynamic_symbols(const Elf64_Phdr& segment, std::uint64_t bias);
   void read_sections(const FileImage& image);
-  void read_debug_file(const std::string& root, const std::string& path);
+  void read_debug_file(const std::string& root, std::string_view path);
   template <class Visit>
   void for_each_symbol(Visit visit) const;
   std::string_view symbol_at(std::uint64_t address) const;

@@ -48,7 +48,7 @@ std::unique_ptr<Module> open_module(Pid pid, const proc::Mappings& mappings, con
       *std::ranges::find_if(mappings, [&](const auto& other) { return is_same_file(other, mapping); });
   // The process's root leads into its mount namespace, and its exe link to a program that has been deleted.
   const std::string root = proc::path(pid, "root");
-  for (const std::string& path : {root + mapping.path, proc::path(pid, "exe")}) {
+  for (const std::string& path : {root + std::string{mapping.path}, proc::path(pid, "exe")}) {
     auto image = FileImage::map(path);
     if (image && is_the_mapped_file(path, *image, pid, first))
       return Module::parse(std::move(*image), root, mapping.path);
@@ -83,12 +83,9 @@ std::optional<ModuleAddress> ProcessImage::locate(Address address) const {
 }
 
 std::optional<LoadedModule> ProcessImage::load(const proc::Mapping& code) const {
-  // The middle of the mapping, as its first and last page may be shared with a neighbouring segment.
-  for (const std::uint64_t offset : {size_of(code) / 2, std::uint64_t{0}}) {
-    if (const auto place = locate(code.start + offset))
-      return LoadedModule{place->module, raw(code.start) + offset - place->address};
-  }
-  return std::nullopt;
+  const Module* module = modules_->module_of(pid_, *mappings_, code);
+  const auto start = module != nullptr ? module->address_of_mapped_code(code.offset, size_of(code)) : std::nullopt;
+  return start ? std::optional{LoadedModule{module, raw(code.start) - *start}} : std::nullopt;
 }
 
 std::optional<LoadedModule> ProcessImage::find_module(std::string_view patterns) const {

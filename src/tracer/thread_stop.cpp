@@ -27,19 +27,24 @@ StopReason decode(const siginfo_t& info) {
 }  // namespace
 
 Result<SeizedThread> SeizedThread::interrupt(Tid tid) {
+  const auto as_seized =
+      arch::kStopHidesSyscall ? proc::read_syscall(Pid{raw(tid)}, tid).value_or(std::nullopt) : std::nullopt;
   // Without TRACESYSGOOD, our death at a system-call stop would kill the thread with SIGTRAP.
   if (::ptrace(PTRACE_SEIZE, raw(tid), nullptr, PTRACE_O_TRACESYSGOOD) != 0) return system_error("ptrace");
   SeizedThread thread{tid};
+  thread.as_seized_ = as_seized.value_or(proc::Syscall{});
   if (::ptrace(PTRACE_INTERRUPT, raw(tid), nullptr, nullptr) != 0) return system_error("ptrace");
   return thread;
 }
 
-SeizedThread::SeizedThread(SeizedThread&& from) noexcept : tid_{std::exchange(from.tid_, kNone)}, stop_{from.stop_} {}
+SeizedThread::SeizedThread(SeizedThread&& from) noexcept
+    : tid_{std::exchange(from.tid_, kNone)}, stop_{from.stop_}, as_seized_{from.as_seized_} {}
 
 SeizedThread& SeizedThread::operator=(SeizedThread&& from) noexcept {
   release();
   tid_ = std::exchange(from.tid_, kNone);
   stop_ = from.stop_;
+  as_seized_ = from.as_seized_;
   return *this;
 }
 
@@ -57,12 +62,13 @@ std::optional<StopReason> SeizedThread::poll() {
 
 // Our interrupt ends such a call. So does a signal that the program ignores, which wakes only a traced thread.
 void SeizedThread::resume_interrupted_call() {
+  const auto as_seized = std::exchange(as_seized_, std::nullopt);
   if (stop_->kind == StopReason::Kind::ended || stop_->kind == StopReason::Kind::group_stop) return;
-  const auto call = arch::syscall_of_stopped_thread(tid_);
+  const auto call = arch::syscall_of_stopped_thread(tid_, as_seized);
   if (!call || !was_interrupted_by_tracing(tid_, *call)) return;
   // The kernel restarts a call only on its way through signal handling, which this makes sure that it takes.
   if (stop_->kind == StopReason::Kind::syscall) ::ptrace(PTRACE_INTERRUPT, raw(tid_), nullptr, nullptr);
-  arch::restart_syscall_of_stopped_thread(tid_);
+  arch::restart_syscall_of_stopped_thread(tid_, *call, stop_->signal);
 }
 
 std::optional<StopReason> SeizedThread::wait(Deadline deadline) {

@@ -10,6 +10,7 @@
 
 #include "base/deadline.h"
 #include "base/ids.h"
+#include "base/proc.h"
 #include "base/result.h"
 
 namespace wireup {
@@ -53,6 +54,7 @@ class [[nodiscard]] SeizedThread {
 
   Tid tid_;
   std::optional<StopReason> stop_;
+  std::optional<proc::Syscall> as_seized_;  // until its first stop
 };
 
 // The pause between two looks at threads that have yet to stop: none at first, since most stop within microseconds.

@@ -35,6 +35,7 @@ struct Backtrace {
   bool complete = false;           // It reaches the thread's outermost frame.
   // If it ends for want of the frame pointer, which /proc does not show: the stack pointer of its last frame.
   std::optional<Address> lacks_frame_pointer_at;
+  bool lacks_link_register = false;         // It ends in an Arm leaf function, of a thread that was not stopped.
   std::optional<ModuleAddress> last_place;  // in the code, of its last frame
 };
 

@@ -1,33 +1,16 @@
-#include <elf.h>
+#ifdef __x86_64__
+
 #include <libunwind.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/user.h>
 
 #include "tracer/architecture.h"
 #include "tracer/memory.h"
 
-#ifndef __x86_64__
-#error "wireup-trace has been ported to x86-64 only; see tracer/architecture.h"
-#endif
-
-// Exported for the use of remote unwinders such as perf's, and declared in no header.
-extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*, unw_proc_info_t*, int,
-                                                  void*);
-
 namespace wireup::arch {
-
-const std::size_t kRedZone = 128;
-const std::size_t kTidInPthread = 720;
-const std::uint16_t kElfMachine = EM_X86_64;
-const int kFramePointer = UNW_X86_64_RBP;
-const std::array<int, 6> kPreservedRegisters{UNW_X86_64_RBX, UNW_X86_64_RBP, UNW_X86_64_R12,
-                                             UNW_X86_64_R13, UNW_X86_64_R14, UNW_X86_64_R15};
 
 Address Registers::stack_pointer() const { return Address{values[UNW_X86_64_RSP].value_or(0)}; }
 Address Registers::program_counter() const { return Address{values[UNW_X86_64_RIP].value_or(0)}; }
-
-void Registers::set_frame_pointer(Address address) { values[UNW_X86_64_RBP] = raw(address); }
 
 Result<Registers> registers_of_stopped_thread(Tid tid) {
   user_regs_struct r{};
@@ -43,7 +26,10 @@ Registers registers_of(const proc::Syscall& call) {
   return registers;
 }
 
-Result<SyscallStop> syscall_of_stopped_thread(Tid tid) {
+Address without_signature(Address address) { return address; }
+std::vector<std::uint64_t> signing_marks(std::string_view /*unwind_entry*/) { return {}; }
+
+Result<SyscallStop> syscall_of_stopped_thread(Tid tid, const std::optional<proc::Syscall>& /*as_seized*/) {
   user_regs_struct r{};
   if (::ptrace(PTRACE_GETREGS, raw(tid), nullptr, &r) != 0) return system_error("cannot read its registers");
   SyscallStop call{.number = static_cast<long>(r.orig_rax), .arguments = {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}};
@@ -52,9 +38,8 @@ Result<SyscallStop> syscall_of_stopped_thread(Tid tid) {
   return call;
 }
 
-void restart_syscall_of_stopped_thread(Tid tid) {
-  constexpr long kRestartUnlessHandled = -514;  // the kernel's ERESTARTNOHAND
-  constexpr std::uint64_t k64BitCode = 0x33;    // A 32-bit program's calls have other numbers.
+void restart_syscall_of_stopped_thread(Tid tid, const SyscallStop& /*call*/, int /*stopped_for*/) {
+  constexpr std::uint64_t k64BitCode = 0x33;  // A 32-bit program's calls have other numbers.
   user_regs_struct r{};
   if (::ptrace(PTRACE_GETREGS, raw(tid), nullptr, &r) != 0 || r.cs != k64BitCode) return;
   ::ptrace(PTRACE_POKEUSER, raw(tid), offsetof(user_regs_struct, rax), kRestartUnlessHandled);
@@ -94,38 +79,8 @@ bool is_linkage_stub(std::string_view code) {
   return code.starts_with("\xff\x25");
 }
 
-int search_unwind_table(void* space, std::uint64_t ip, void* table, void* found, int need_unwind_info, void* context) {
-  return UNW_OBJ(dwarf_search_unwind_table)(static_cast<unw_addr_space_t>(space), ip,
-                                            static_cast<unw_dyn_info_t*>(table), static_cast<unw_proc_info_t*>(found),
-                                            need_unwind_info, context);
-}
-
-std::string_view syscall_name(long number) {
-// By number, for a call that the oldest supported C library has no name for.
-#define LATE(number, name) \
-  std::pair<long, std::string_view> { number, #name }
-#define CALL(name) LATE(SYS_##name, name)
-  // clang-format off
-  static constexpr std::array kNames{
-      CALL(read), CALL(write), CALL(open), CALL(close), CALL(stat), CALL(fstat), CALL(lstat), CALL(poll), CALL(mmap),
-      CALL(ioctl), CALL(pread64), CALL(pwrite64), CALL(readv), CALL(writev), CALL(access), CALL(select),
-      CALL(sched_yield), CALL(pause), CALL(nanosleep), CALL(connect), CALL(accept), CALL(sendto), CALL(recvfrom),
-      CALL(sendmsg), CALL(recvmsg), CALL(clone), CALL(vfork), CALL(execve), CALL(wait4), CALL(kill), CALL(semop),
-      CALL(msgrcv), CALL(fcntl), CALL(flock), CALL(fsync), CALL(fdatasync), CALL(getdents64), CALL(chdir), CALL(rename),
-      CALL(mkdir), CALL(rmdir), CALL(creat), CALL(unlink), CALL(readlink), CALL(rt_sigtimedwait), CALL(rt_sigsuspend),
-      CALL(statfs), CALL(futex), CALL(restart_syscall), CALL(semtimedop), CALL(clock_nanosleep), CALL(epoll_wait),
-      CALL(tgkill), CALL(waitid), CALL(openat), CALL(mkdirat), CALL(newfstatat), CALL(unlinkat), CALL(readlinkat),
-      CALL(faccessat), CALL(pselect6), CALL(ppoll), CALL(epoll_pwait), CALL(fallocate), CALL(accept4), CALL(getrandom),
-      CALL(statx), CALL(execveat), CALL(dup2), CALL(dup3), CALL(recvmmsg), CALL(sendmmsg), CALL(io_getevents),
-      LATE(333, io_pgetevents), LATE(426, io_uring_enter), LATE(435, clone3), LATE(439, faccessat2),
-      LATE(441, epoll_pwait2)};
-  // clang-format on
-#undef CALL
-#undef LATE
-  for (const auto& [known, name] : kNames) {
-    if (known == number) return name;
-  }
-  return "";
+bool is_signal_return(std::string_view code) {
+  return code.starts_with(std::string_view{"\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9});  // mov rax, 15; syscall
 }
 
 bool is_entry_jump(std::string_view code) { return code.starts_with("\xeb\x0e"); }  // jmp .+16
@@ -143,15 +98,15 @@ std::vector<std::uint64_t> referenced_addresses(std::string_view code, std::uint
   return targets;
 }
 
-std::vector<std::uint64_t> variables_tested_for(std::string_view code, std::uint64_t address, std::int8_t value) {
+std::vector<Variable> variables_tested_for(std::string_view code, std::uint64_t address, std::int8_t value) {
   constexpr std::size_t kReach = 16;  // from the load to the comparison, and from that to its use
-  std::vector<std::uint64_t> variables;
+  std::vector<Variable> variables;
   for (std::size_t i = 0; i + 3 <= code.size(); ++i) {
     const bool compares = code[i] == '\x83' && (code[i + 1] & 0xf8) == 0xf8 && code[i + 2] == value;  // cmp reg, imm8
     if (!compares || code.substr(i, kReach).find("\x0f\x94") == std::string_view::npos) continue;     // sete
     const std::size_t start = i - std::min(i, kReach);
     const auto loaded = referenced_addresses(code.substr(start, i - start), address + start);
-    if (!loaded.empty()) variables.push_back(loaded.back());
+    if (!loaded.empty()) variables.push_back({loaded.back()});
   }
   return variables;
 }
@@ -166,3 +121,5 @@ std::vector<std::uint64_t> called_addresses(std::string_view code, std::uint64_t
 }
 
 }  // namespace wireup::arch
+
+#endif

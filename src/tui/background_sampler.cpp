@@ -36,7 +36,7 @@ void BackgroundSampler::run(const std::stop_token& stop) {
       const std::scoped_lock lock{mutex_};
       sampling_since_.reset();
       if (was_wanted_ || is_last || !is_paused_) ready_.swap(outcome);
-      // The capture of a job that has gone is the last sample's, and as old.
+      // Once the job has ended, its capture repeats the last sample, so the age on the screen must not restart.
       if (!has_ended || !ready_at_) ready_at_ = Clock::now();
     }
     wake_();

@@ -16,10 +16,10 @@ class BackgroundSampler : private WatchClock {
   BackgroundSampler(decltype(Feed::sample) sample, std::function<void()> wake);
 
   std::optional<Result<SharedSnapshot>> take();
-  // Freeing a large job's snapshot takes longer than a key may, so the sampling thread does it.
+  // Has the sampling thread free the snapshot. For a large job that takes long enough to delay the answer to a key.
   void discard(SharedSnapshot snapshot);
   void sample_now();
-  // While paused, only the samples that were asked for arrive.
+  // While sampling is paused, take() gives only the samples that sample_now() asked for.
   void toggle_pause();
   Status status() const;
 
@@ -32,8 +32,9 @@ class BackgroundSampler : private WatchClock {
 
   decltype(Feed::sample) sample_;
   std::function<void()> wake_;
-  std::stop_token stop_;     // Only the sampling thread uses this,
-  bool was_wanted_ = false;  // and this: the sample in hand was asked for.
+  // Only the sampling thread uses these two, so they need no lock.
+  std::stop_token stop_;
+  bool was_wanted_ = false;  // sample_now() asked for the sample that is being taken.
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;

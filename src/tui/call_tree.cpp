@@ -3,7 +3,8 @@
 namespace wireup::tui {
 namespace {
 
-// Ranks that spin differ by chance in their innermost frames, and would bury the forks that matter.
+// A branch with more children than this starts folded. Ranks that busy-wait are caught in different innermost frames
+// by chance, and those would fill the screen.
 constexpr std::size_t kMostForksUnfolded = 8;
 
 }  // namespace

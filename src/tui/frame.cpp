@@ -11,7 +11,7 @@
 namespace wireup::tui {
 namespace {
 
-constexpr Seconds kSlowSample = 2;  // A quicker one is not worth a flicker in the header.
+constexpr Seconds kSlowSample = 2;  // The header shows a sample's progress only once it has taken this long.
 constexpr int kNarrowScreen = 60;
 
 std::string whole_seconds(Seconds time) {

@@ -17,7 +17,7 @@ struct Status {
 // A row of things that can be clicked.
 struct Buttons {
   Line line;
-  std::vector<std::pair<int, Key>> ends;  // the column after each
+  std::vector<std::pair<int, Key>> ends;  // for each button, the column after its end and the key that it presses
 
   std::optional<Key> key_at(int x) const;
 };
@@ -25,7 +25,7 @@ struct Buttons {
 // The job, the verdict, and the hosts that do not answer, in as many rows as the screen can spare.
 Lines draw_header(const Snapshot& snapshot, const Status& status, Size screen);
 Buttons draw_tabs(std::span<const std::string> titles, std::size_t current, int width);
-// Leaves out the hints that have no room, from the back, but never those of `last`.
+// Draws the `hints` that fit, in order, and then always those in `last`.
 Buttons draw_key_bar(std::span<const Hint> hints, std::span<const Hint> last, int width);
 
 }  // namespace wireup::tui

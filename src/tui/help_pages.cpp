@@ -17,7 +17,7 @@ void write_entries(Page& page, std::string_view title, Entries entries) {
 void write_help(Page& page) {
   write_entries(page, "Keys",
                 {{"1-5 Tab", "overview, processes, stacks, timeline, hosts"},
-                 {"c", "go to the culprit; again, to the next one"},
+                 {"c", "go to the culprit; again, to the next one; Esc comes back"},
                  {"g", "go to a rank by its number"},
                  {"Enter Esc", "open the row; go back"},
                  {"arrows hjkl", "move and fold; also PgUp, PgDn, Home, End and the mouse"},
@@ -37,6 +37,11 @@ void write_help(Page& page) {
                  {"phase:barrier", "the ranks in that phase"},
                  {"key:hostname", "the messages about such keys, and the ranks that sent them"},
                  {"any other word", "a host, function, file, program, phase, command or key"}});
+  write_entries(page, "In the picture of who waits for whom",
+                {{"──→", "a wait that was observed"},
+                 {"··→", "one that follows from how MPI works, or from the verdict"},
+                 {"·?→", "one that is only assumed"},
+                 {"!", "the culprit"}});
   write_entries(page, "In the timeline's lanes",
                 {{"o M x", "the process starts, calls MPI_Init, ends"},
                  {"i p c B g", "init, put, commit, barrier or fence, get"},

@@ -11,7 +11,7 @@
 namespace wireup::tui {
 namespace {
 
-// A fact that none of the first columns has, and that is no difference, gets no row.
+// The table has a row for each fact of this many hosts, and for each fact in which any hosts differ.
 constexpr std::size_t kColumnsThatNameRows = 64;
 
 std::vector<const Host*> order_columns(const Analysis& job, const Roster& roster, const HostTable& table) {

@@ -18,11 +18,11 @@ struct HostTable {
 
   HostFacts facts;
   HostComparison comparison;
-  std::vector<const Host*> columns;  // the blamed, the silent and the odd ones first
+  std::vector<const Host*> columns;  // First come the hosts that are blamed, do not answer, or differ from most.
   Tree tree;
   std::vector<Row> rows;  // one for each node
 
-  // With a first fact that says how the host was reached.
+  // The host's facts, after one that says how the host was reached.
   std::vector<HostFact> facts_of(const Host& host) const;
 };
 

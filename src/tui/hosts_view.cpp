@@ -19,7 +19,7 @@ std::string_view value_in(const std::vector<HostFact>& facts, const HostTable::R
   return found == facts.end() ? "" : std::string_view{found->value};
 }
 
-// Values in full, which a column has no room for.
+// A page with the values of one fact in full, since the table's columns cut them.
 OwnedView fact_page(const std::string& name, std::vector<HostVariant> variants) {
   return page(name, [name, variants = std::move(variants)](Page& page) {
     for (const HostVariant& variant : variants) {

@@ -9,7 +9,7 @@
 
 namespace wireup::tui {
 
-// A role, which the terminal turns into a colour or, without colours, into bold and reverse.
+// What a piece of text is for. The terminal turns that into a colour or, without colours, into bold and reverse.
 enum class Style : std::uint8_t {
   plain,
   faint,
@@ -54,7 +54,7 @@ class Line {
   // Fits the line so that `end` stands at the right edge.
   Line& end_with(const Line& end, int width);
   Line& restyle(Style style);
-  Line& highlight();  // as the cursor's row, in which a culprit's mark still shows
+  Line& highlight();  // Styles the row as the selected one. A culprit's mark keeps its own style.
 
   int width() const { return static_cast<int>(cells_.size()); }
   std::span<const Cell> cells() const { return cells_; }

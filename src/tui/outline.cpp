@@ -59,6 +59,12 @@ void Outline::list_rows() {
   top_ = cursor_ - std::min(rows_above, cursor_);
 }
 
+void Outline::start_at(std::span<const Node> nodes) {
+  if (followed_) return;
+  const auto shown = std::ranges::find_if(nodes, [&](Node node) { return places_.at(node) >= Place::shown; });
+  if (shown != nodes.end()) move_to(std::ranges::lower_bound(rows_, *shown) - rows_.begin());
+}
+
 bool Outline::point_at(int row) {
   if (row < 0 || top_ + row >= rows_.size()) return false;
   move_to(static_cast<std::ptrdiff_t>(top_) + row);

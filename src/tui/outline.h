@@ -1,11 +1,12 @@
-// Every view is a list of rows, and most are trees. A Tree is the shape, made once for each sample; an Outline is what
-// the user has made of it: the folds, the cursor and the scroll position, all of which outlast a sample.
+// Every view is a list of rows, and most are trees. A Tree says which row is below which, and is built for each sample.
+// An Outline holds the user's folds, cursor and scroll position, and keeps them from one sample to the next.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -15,10 +16,10 @@
 
 namespace wireup::tui {
 
-using Node = std::size_t;  // an index into a Tree, and into the list of contents that its maker keeps beside it
+using Node = std::size_t;  // an index into a Tree, and into the view's own list of what the rows contain
 using NodeTest = std::function<bool(Node)>;
 
-// What a row is about, by which it is found again in the next sample.
+// A hash of what a row is about, such as a host and pid. It finds the same row again in the next sample.
 using RowId = std::uint64_t;
 RowId row_id(std::string_view name, RowId within = 0);
 
@@ -53,7 +54,9 @@ class Outline {
   bool press(Key key);
   // Unfolds what hides the node. False if it is filtered out.
   bool select(Node node);
-  bool point_at(int row);  // of the window; false if it is empty
+  // Selects the first of these nodes that is shown, unless the cursor has been placed before.
+  void start_at(std::span<const Node> nodes);
+  bool point_at(int row);  // Selects that row of the window. False if the row is empty.
   // Selects the nearest match in that direction, going round the end. A step of 0 tries the selected node first.
   bool find(const NodeTest& matches, int step);
 
@@ -83,7 +86,7 @@ class Outline {
   std::vector<Node> rows_;
   std::unordered_map<RowId, bool> folds_;  // that the user chose
   std::optional<bool> all_folded_;
-  std::optional<RowId> followed_;  // Not set until the user moves: till then the cursor stays at the top.
+  std::optional<RowId> followed_;  // the row that the cursor stays on; until it is set, that is the top row
   std::size_t cursor_ = 0;
   std::size_t top_ = 0;
   int height_ = 1;

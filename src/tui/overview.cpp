@@ -1,4 +1,4 @@
-// The first view: where the ranks stand, a map of them, and the findings.
+// The first view: who waits for whom, what to do, the phases of the ranks, a map of them, and the findings.
 #include "report/overview.h"
 
 #include <fmt/core.h>
@@ -9,12 +9,55 @@
 #include "catalogue/catalogue.h"
 #include "report/lead.h"
 #include "tui/page.h"
+#include "tui/wait_rows.h"
 
 namespace wireup::tui {
 namespace {
 
 constexpr int kSubjectWidth = 14;
 constexpr std::size_t kOutputLines = 10;
+constexpr int kFewestWaitRows = 3;
+
+Page::OpenView link_to_box(std::optional<BoxIndex> index) {
+  if (!index) return {};
+  return [index = *index](const Snapshot& shown) {
+    const WaitBox& box = shown.waits.boxes[index];
+    if (box.process != nullptr) return process_page(shown, index_of(shown.capture, *box.process));
+    if (box.kind == BoxKind::hosts) return host_page(blamed_by(shown.diagnosis.verdict).hosts.front());
+    return ranks_view(shown, box.world, box.ranks);
+  };
+}
+
+// If the picture has more than `most_rows` rows, the last of those leads to a page with all of them.
+void write_waits(Page& page, int most_rows) {
+  const WaitPicture& picture = page.snapshot().waits;
+  if (picture.empty()) return;
+  std::vector<std::pair<Line, std::optional<BoxIndex>>> rows;
+  for (const WaitRow& row : draw_waits(picture, page.text_width())) {
+    for (Line& part : row.line.wrapped(page.text_width(), row.indent)) rows.emplace_back(std::move(part), row.opened);
+  }
+  page.section("Who waits for whom", legend_of_waits(picture));
+  const std::size_t shown = std::ssize(rows) <= most_rows ? rows.size() : static_cast<std::size_t>(most_rows - 1);
+  for (const auto& [line, box] : std::span{rows}.first(shown)) page.line(line, link_to_box(box));
+  if (shown == rows.size()) return;
+  page.line(Line{fmt::format("{} more rows ›", rows.size() - shown), Style::faint}, [](const Snapshot&) {
+    return tui::page("Waits", [](Page& whole) {
+      if (whole.snapshot().waits.empty()) whole.text(Line{"No chain of waits is seen now.", Style::faint});
+      write_waits(whole, std::numeric_limits<int>::max());
+    });
+  });
+}
+
+// The leading finding's advice, wrapped.
+Lines advice_rows(const Page& page, const Verdict& verdict) {
+  constexpr int kLabelWidth = 5;
+  Lines rows;
+  for (const auto& [label, text] : lead_lines(verdict)) {
+    const Line line = Line{label, Style::good}.pad(kLabelWidth).add(text);
+    std::ranges::move(line.wrapped(page.text_width(), kLabelWidth), std::back_inserter(rows));
+  }
+  return rows;
+}
 
 std::string who_is_in(const Headcount& here) {
   std::vector<std::string> parts;
@@ -30,7 +73,7 @@ Line bar(std::size_t part, std::size_t whole, int width, Style style) {
   return Line{}.repeat(U'█', filled, style).repeat(U'·', width - filled, Style::faint).add(" ");
 }
 
-// The phases that hold somebody, the one that is stuck, and the goal. A tall screen has room for the others too.
+// The phases that some process is in, the one that is stuck, and `running`. A tall screen lists the others too.
 std::vector<Standing> standings_to_show(const Page& page) {
   const Snapshot& snapshot = page.snapshot();
   const bool is_tall = page.size().height >= 40;
@@ -113,14 +156,15 @@ void write_map(Page& page) {
   for (const RankMap::Row& row : picture.rows) page.line(row.line, link_to_hosts(page.snapshot(), row));
 }
 
-void write_finding(Page& page, const Finding& finding, bool is_in_header) {
+// The leading finding has its advice further up, and its headline in the header if that has room.
+void write_finding(Page& page, const Finding& finding, bool is_lead) {
   const Headline headline = headline_of(finding);
   const Page::OpenView link = [&finding](const Snapshot& shown) {
     if (!finding.ranks.empty()) return ranks_view(shown, finding.world, finding.ranks);
     return finding.hosts.empty() ? nullptr : host_page(finding.hosts.front());
   };
   const bool is_cause = finding.role == FindingRole::cause;
-  if (!is_in_header) {
+  if (!is_lead || std::ssize(finding.summary) >= page.size().width) {
     page.text(Line{headline.label + ": ", is_cause ? Style::bad : Style::waiting}.add(headline.summary, Style::strong),
               2, link);
   }
@@ -134,7 +178,7 @@ void write_finding(Page& page, const Finding& finding, bool is_in_header) {
     page.text(line.add(" ").add(evidence.text), kSubjectWidth, !evidence.ranks.empty() && finding.world ? own : link);
   }
   for (const std::string& help : finding.help) {
-    page.text(Line{"help", Style::good}.pad(kSubjectWidth).add(help), kSubjectWidth, link);
+    if (!is_lead) page.text(Line{"help", Style::good}.pad(kSubjectWidth).add(help), kSubjectWidth, link);
   }
   if (!finding.cause) return;
   page.field("more", fmt::format("what {} means ›", wireup::name_of(*finding.cause)), Style::faint,
@@ -144,13 +188,17 @@ void write_finding(Page& page, const Finding& finding, bool is_in_header) {
 void write_overview(Page& page) {
   const Snapshot& snapshot = page.snapshot();
   const Verdict& verdict = snapshot.diagnosis.verdict;
+  const Finding* lead = leading_finding(verdict);
+  // The picture gets only the rows that the advice and the two headings leave on the first screen.
+  const Lines advice = advice_rows(page, verdict);
+  write_waits(page, std::max(page.size().height - static_cast<int>(advice.size()) - 2, kFewestWaitRows));
+  page.section("What to do");
+  for (const Line& row : advice) page.line(row);
   write_phases(page);
   write_map(page);
-  const Finding* lead = leading_finding(verdict);
   const bool has_lead = lead != nullptr && (lead->cause || !lead->evidence.empty());
   if (has_lead || !verdict.findings.empty()) page.section("Findings");
-  // The header has room for most verdicts, and it holds the leading finding's headline.
-  if (has_lead) write_finding(page, *lead, std::ssize(lead->summary) < page.size().width);
+  if (has_lead) write_finding(page, *lead, true);
   for (const Finding* finding : other_findings(verdict)) write_finding(page, *finding, false);
   if (!snapshot.gaps.empty()) page.section("Could not be seen");
   for (const std::string& gap : snapshot.gaps) page.text(Line{gap}, 2);

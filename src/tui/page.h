@@ -16,7 +16,7 @@ class Page : public View {
 
   std::vector<Hint> hints() const override;
 
-  // For the writer.
+  // A Writer calls these to fill the page.
   using View::size;
   using View::snapshot;
   void section(std::string_view name, const Line& remark = {}, bool starts_folded = false);

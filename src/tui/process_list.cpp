@@ -9,7 +9,8 @@ namespace wireup::tui {
 namespace {
 
 constexpr int kPidWidth = 7;
-constexpr int kNarrowList = 60;  // Below this there is room only for the process and its phase.
+constexpr int kLeastDoingWidth = 24;  // The pids are left out if they would make that column narrower.
+constexpr int kNarrowList = 60;       // Below this there is room only for the process and its phase.
 
 class ProcessList : public View {
  public:
@@ -25,6 +26,11 @@ class ProcessList : public View {
   int name_width() const { return std::clamp(size().width * 3 / 10, std::min(size().width - 2, 20), 34); }
   int host_width() const { return std::clamp(processes().longest_host, 4, std::max(size().width / 7, 4)); }
 
+  bool has_pids() const {
+    constexpr int kMarkAndGaps = 5;
+    return size().width - (name_width() + host_width() + kPidWidth + phase_width_ + kMarkAndGaps) >= kLeastDoingWidth;
+  }
+
   void list(const Query& filter) override {
     phase_width_ = 7;
     for (std::uint8_t i = 0; i < raw(Standing::unknown); ++i) {
@@ -32,16 +38,21 @@ class ProcessList : public View {
       if (is_used) phase_width_ = std::max(phase_width_, Line{name_of(Standing{i})}.width());
     }
     phase_width_ = std::max(phase_width_, Line{name_of(Standing::unseen)}.width());
-    if (!choice_) return list_matches(processes().tree, filter);
-    outline_.show(processes().tree, [&](Node node) {
-      const std::optional<ProcessIndex> process = processes().rows[node].process;
-      return process && choice_(snapshot(), *process) && filter.matches(*process);
-    });
+    if (choice_) {
+      outline_.show(processes().tree, [&](Node node) {
+        const std::optional<ProcessIndex> process = processes().rows[node].process;
+        return process && choice_(snapshot(), *process) && filter.matches(*process);
+      });
+    } else {
+      list_matches(processes().tree, filter);
+    }
+    outline_.start_at(processes().culprits);
   }
 
   std::optional<Line> column_titles() const override {
     Line line = Line{" "}.column("PROCESS", name_width());
-    if (!is_narrow()) line.column("HOST", host_width()).right_column("PID", kPidWidth);
+    if (!is_narrow()) line.column("HOST", host_width());
+    if (has_pids()) line.right_column("PID", kPidWidth);
     return line.column("PHASE", phase_width_).add(is_narrow() ? "" : "DOING");
   }
 
@@ -61,20 +72,20 @@ class ProcessList : public View {
         .add(" ");
     if (!is_narrow()) {
       const bool is_blamed = entry.host && snapshot().roster.blamed_hosts[*entry.host];
-      line.column(host != nullptr ? host->name : "", host_width(), is_blamed ? Style::bad : tone)
-          .right_column(process != nullptr && process->pid ? fmt::format("{}", *process->pid) : "", kPidWidth, tone);
+      line.column(host != nullptr ? host->name : "", host_width(), is_blamed ? Style::bad : tone);
     }
+    if (has_pids())
+      line.right_column(process != nullptr && process->pid ? fmt::format("{}", *process->pid) : "", kPidWidth, tone);
     if (line.width() >= size().width) return line;
     const bool sums_up = entry.rarest_below && (process == nullptr || outline_.is_folded(node));
     const Standing standing = sums_up ? *entry.rarest_below : own_standing(entry);
     line.column(standing == Standing::unknown ? "" : name_of(standing), phase_width_, style_of(standing));
-    return is_narrow() ? line
-                       : line.add(activity(entry, sums_up), is_culprit ? Style::bad
-                                                            : sums_up  ? Style::faint
-                                                                       : tone);
+    if (is_narrow()) return line;
+    return line.add(activity(entry, sums_up, size().width - line.width()),
+                    sums_up && !is_culprit ? Style::faint : tone);
   }
 
-  // A launcher or proxy that has done its part only serves the ranks, and has no phase of its own.
+  // A launcher or proxy that has started its ranks only serves them, and has no phase of its own.
   Standing own_standing(const ProcessTree::Row& entry) const {
     if (!entry.process) return Standing::unknown;
     const RosterEntry& member = snapshot().roster.members[*entry.process];
@@ -83,9 +94,13 @@ class ProcessList : public View {
     return only_serves ? Standing::unknown : member.standing;
   }
 
-  std::string activity(const ProcessTree::Row& entry, bool sums_up) const {
+  std::string activity(const ProcessTree::Row& entry, bool sums_up, int width) const {
     if (sums_up) return count_of(entry.ranks_below, "rank");
-    if (entry.process) return describe_activity(snapshot().job, snapshot().capture.processes[*entry.process]);
+    if (entry.process) {
+      const Process& process = snapshot().capture.processes[*entry.process];
+      return keeping_file_name(describe_activity(snapshot().job, process), snapshot().capture.wait_of(process).path,
+                               width);
+    }
     const Host* host = snapshot().job.hosts()[*entry.host].facts;
     return host != nullptr && host->answered == false ? "does not answer" : "nothing of the job runs here";
   }
@@ -97,11 +112,7 @@ class ProcessList : public View {
     return query.matches({.hosts = {&name, 1}});
   }
 
-  OwnedView open(Node node) const override {
-    const ProcessTree::Row& entry = processes().rows[node];
-    if (entry.process) return process_page(snapshot(), *entry.process);
-    return host_page(std::string{snapshot().job.hosts()[*entry.host].name});
-  }
+  OwnedView open(Node node) const override { return page_of_tree_row(snapshot(), node); }
 
   std::string_view why_empty() const override { return choice_ ? "None of them is here now." : "No process was seen."; }
 
@@ -114,6 +125,12 @@ class ProcessList : public View {
 
 OwnedView process_list(std::string title, ProcessChoice choice) {
   return std::make_unique<ProcessList>(std::move(title), std::move(choice));
+}
+
+OwnedView page_of_tree_row(const Snapshot& snapshot, Node node) {
+  const ProcessTree::Row& entry = snapshot.processes.rows[node];
+  if (entry.process) return process_page(snapshot, *entry.process);
+  return host_page(std::string{snapshot.job.hosts()[*entry.host].name});
 }
 
 OwnedView ranks_view(const Snapshot& snapshot, std::optional<WorldId> world, const RankSet& ranks) {

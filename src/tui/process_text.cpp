@@ -6,6 +6,7 @@
 #include "diagnosis/evidence.h"
 #include "report/wording/events.h"
 #include "report/wording/sentences.h"
+#include "tui/line.h"
 
 namespace wireup::tui {
 namespace {
@@ -43,6 +44,25 @@ std::string describe_activity(const Analysis& job, const Process& process) {
     }
   }
   return state + say(stack_of_thread(job, process));
+}
+
+std::string keeping_file_name(std::string activity, std::string_view path, int width) {
+  const std::size_t start = path.empty() ? std::string::npos : activity.find(path);
+  if (start == std::string::npos) return activity;
+  std::size_t end = start + path.size();
+  // The last column is lost to the mark of the cut.
+  const auto fits_from = [&](std::size_t from) { return Line{activity.substr(from, end - from)}.width() < width; };
+  if (fits_from(0)) return activity;
+
+  const std::string name{base_name(path)};
+  if (name.size() < path.size()) {
+    const std::string short_path = "…/" + name;
+    activity.replace(start, path.size(), short_path);
+    end = start + short_path.size();
+  }
+  if (fits_from(0)) return activity;
+  const std::size_t space = activity.rfind(' ', start);
+  return space != std::string::npos && fits_from(space + 1) ? activity.substr(space + 1) : name;
 }
 
 }  // namespace wireup::tui

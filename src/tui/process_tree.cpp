@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kMostRowsUnfolded = 40;
 constexpr std::size_t kDeepestChain = 64;
 
-// Works on items: the capture's processes, followed by its hosts.
+// Builds the tree. An `item` is an index into one list of the capture's processes, followed by its hosts.
 class Grower {
  public:
   Grower(const Analysis& job, const Roster& roster)
@@ -126,7 +126,7 @@ class Grower {
     }
   }
 
-  // Of a host at fault, its topmost rows.
+  // If the verdict blames a host, the topmost rows on that host count as the culprits.
   bool is_culprit(const ProcessTree::Row& row, std::optional<Node> parent) const {
     if (row.process && roster_.members[*row.process].is_culprit) return true;
     return row.host && roster_.blamed_hosts[*row.host] && (!parent || grown_.rows[*parent].host != row.host);

@@ -6,12 +6,13 @@
 namespace wireup::tui {
 
 struct ProcessTree {
-  // A process; or a host, which holds the processes whose parents were not seen, or stands for itself if it is silent.
+  // A process or a host. A host gets a row if it does not answer, is blamed and has no process, or has ranks whose
+  // parents were not seen.
   struct Row {
     std::optional<ProcessIndex> process;
     std::optional<std::size_t> host;
     std::size_t ranks_below = 0;
-    std::optional<Standing> rarest_below;  // the standing that the fewest of the job's ranks share
+    std::optional<Standing> rarest_below;  // of the ranks below, the phase that the fewest of the job's ranks are in
     bool leads_to_culprit = false;
   };
 

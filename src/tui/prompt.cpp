@@ -40,7 +40,7 @@ bool Prompt::edit(Key key) {
 Line Prompt::draw(int width) const {
   const Wording& wording = kWordings.at(static_cast<std::size_t>(purpose));
   Line line{wording.label, Style::label};
-  // The end of a long text is where the typing happens.
+  // A text that is too long loses its beginning, because the user types at its end.
   std::string_view tail = text;
   while (!tail.empty() && (std::ssize(tail) > width - line.width() - 1 || continues_character(tail.front()))) {
     tail.remove_prefix(1);

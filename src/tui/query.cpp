@@ -53,7 +53,7 @@ Query::Term Query::parse(std::string_view word) {
     if (word.starts_with(prefix)) term = {.field = field, .text = std::string{word.substr(prefix.size())}};
   }
   if (term.field == Field::any || term.field == Field::rank) {
-    // "0-" and "0," are on their way to being a set.
+    // While the user types "0-15", the unfinished "0-" counts as "0".
     term.numbers = RankSet::parse(std::string_view{term.text}.substr(0, term.text.find_last_not_of(",-") + 1));
     if (term.numbers && term.numbers->empty()) term.numbers.reset();
   }

@@ -6,7 +6,7 @@
 
 namespace wireup::tui {
 
-// A row that is not one process.
+// What a query can match in a row that is not one process, such as a message, a barrier or a branch of the stacks.
 struct Subject {
   std::optional<WorldId> world;
   const RankSet* ranks = nullptr;
@@ -37,8 +37,8 @@ class Query {
     std::string text;
     std::optional<RankSet> numbers;
     std::vector<bool> processes;
-    std::vector<bool> hosts;     // that it names, or on which it names a rank
-    std::vector<RankSet> ranks;  // that it names, by their number, host or phase; one set for each world
+    std::vector<bool> hosts;     // the hosts that the word names, or that have a rank which it names
+    std::vector<RankSet> ranks;  // for each world, the ranks that the word names by number, host or phase
     bool names_hosts = false;
 
     bool is_about(Field wanted) const { return field == wanted || (field == Field::any && !numbers); }

@@ -61,7 +61,7 @@ void RankMap::add_letter(Line& line, std::span<const Mark> marks) const {
 std::optional<RankMap::Picture> RankMap::draw_by_host(Size room) const {
   const std::size_t most = std::ranges::max_element(sites_, {}, &Site::marks)->marks;
   const auto height = static_cast<std::size_t>(room.height);
-  // A host to a row reads best, so hosts only share rows when they must.
+  // One host in each row is easiest to read, so hosts share a row only if there are too few rows.
   const std::size_t across = divide_up(sites_.size(), height);
   const int tile = (room.width + kGap) / static_cast<int>(across) - kGap;
   const int letters = tile - longest_name_ - 1;

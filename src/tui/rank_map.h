@@ -10,7 +10,8 @@ class RankMap {
  public:
   struct Row {
     Line line;
-    std::size_t first_host = 0;  // this and the next: places in hosts()
+    // The row shows the hosts between these two indices into hosts(), both included.
+    std::size_t first_host = 0;
     std::size_t last_host = 0;
   };
   struct Picture {
@@ -20,7 +21,7 @@ class RankMap {
   struct Site {
     std::string name;
     std::optional<std::size_t> host;  // in Analysis::hosts; none for the ranks whose host is not known
-    bool is_marked = false;           // blamed or silent
+    bool is_marked = false;           // The verdict blames the host, or it does not answer.
     std::size_t first_mark = 0;
     std::size_t marks = 0;
   };

@@ -14,7 +14,8 @@ Standing standing_of(const Analysis& job, const Process& process) {
   return phase ? tui::standing_of(*phase) : Standing::unknown;
 }
 
-// A change of phase is progress, so nobody has changed since the last progress. Some are known to have waited longer.
+// A change of phase counts as progress, so every process has been in its phase since the job's last progress at least.
+// A process's start, or the time of its unanswered request, may show that it has been there longer.
 std::optional<Seconds> time_in_phase(const Analysis& job, const Process& process) {
   const std::optional<Seconds> now = job.capture().last_sample_time();
   std::optional<Seconds> since;
@@ -44,7 +45,7 @@ void mark_culprits(const Analysis& job, const Finding& cause, Roster& roster) {
 }
 
 void count(const Analysis& job, const Process& process, const RosterEntry& member, Headcount& here) {
-  // A launcher or proxy that has done its part only serves the ranks.
+  // A launcher or proxy is counted only until it has started its ranks. After that it has no phase of its own.
   const bool is_launching = process.role != Role::other && member.standing <= tui::standing_of(Phase::exec);
   if (process.role != Role::rank && !is_launching) return;
   const bool is_first = std::ranges::all_of(here.by_role, std::logical_not{});

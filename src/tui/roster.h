@@ -1,4 +1,4 @@
-// Where each process and each rank stands, in a form that can be scanned between two keys.
+// The phase, host and blame of every process, in a compact table that a search can scan without a noticeable delay.
 #pragma once
 
 #include <array>
@@ -19,7 +19,7 @@ Style style_of(Standing standing);
 
 using ProcessIndex = std::size_t;  // into Capture::processes
 
-// What a search needs of a process, close together.
+// The fields of a process that a search reads, copied into one small row for speed.
 struct RosterEntry {
   RowId id = 0;
   std::optional<std::size_t> host;  // in Analysis::hosts
@@ -33,10 +33,11 @@ struct RosterEntry {
   bool is_culprit = false;
 };
 
+// The processes that share one Standing.
 struct Headcount {
   std::array<std::size_t, kCountOf<Role>> by_role{};
   RankSet ranks;                    // of the world that the verdict is about
-  std::optional<Seconds> duration;  // They have all stood there for at least this long.
+  std::optional<Seconds> duration;  // All of these processes have been in the phase for at least this long.
   bool has_culprit = false;
 
   std::size_t of(Role role) const { return by_role.at(raw(role)); }
@@ -44,7 +45,7 @@ struct Headcount {
 
 struct Roster {
   std::vector<RosterEntry> members;  // one for each process
-  std::vector<bool> blamed_hosts;    // those that are at fault themselves, and not through a rank
+  std::vector<bool> blamed_hosts;    // For each host: the verdict blames the host itself, and not a rank on it.
   std::array<Headcount, kStandings> counts;
 };
 

@@ -18,7 +18,7 @@ using Purpose = Prompt::Purpose;
 constexpr int kWidthForPreview = 160;
 constexpr std::size_t kMostOpened = 32;
 
-// Function keys and vi's keys have plain twins.
+// Gives the key that does the same as a function key or one of vi's keys.
 Key twin_of(Key key) {
   switch (key) {
     case key::function(1): return U'?';
@@ -84,7 +84,7 @@ void Screen::set_filter(std::string text) {
   is_stale_ = true;
 }
 
-// Selects the process in the tree and opens it, so that Esc shows it among its neighbours.
+// Selects the process in the tree and opens its page, so that Esc shows the tree around it.
 void Screen::go_to(Node process_node) {
   switch_to(kProcessesTab);
   if (!view().outline().select(process_node)) {
@@ -94,10 +94,12 @@ void Screen::go_to(Node process_node) {
   enter(view().open_selected());
 }
 
+// The culprit's page opens over the present view, so that Esc returns there. The next culprit's page replaces it.
 void Screen::go_to_culprit() {
   const std::vector<Node>& culprits = snapshot_->processes.culprits;
   if (culprits.empty()) return tell("The verdict blames no rank or host that was seen.", Style::waiting);
-  go_to(culprits[next_culprit_++ % culprits.size()]);
+  if (next_culprit_ > 0 && !opened_.empty()) opened_.pop_back();
+  enter(page_of_tree_row(*snapshot_, culprits[next_culprit_++ % culprits.size()]));
 }
 
 bool Screen::go_to_rank(std::string_view text) {
@@ -259,7 +261,7 @@ Lines Screen::draw(Size size, const Status& status) {
   status_ = status;
   size_ = size;
   Lines lines = draw_header(*snapshot_, status, size);
-  // On a very small screen the tabs give way to the view.
+  // A very small screen has no row of tabs, which leaves that row to the view.
   const int rows = static_cast<int>(lines.size());
   tabs_row_ = size.height - rows >= 5 ? std::optional{rows} : std::nullopt;
   body_top_ = rows + (tabs_row_ ? 1 : 0);

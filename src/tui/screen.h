@@ -7,7 +7,7 @@
 
 namespace wireup::tui {
 
-// What a key asks of the world outside.
+// What a key asks for that the Screen cannot do by itself.
 struct Request {
   enum class Kind : std::uint8_t { none, quit, sample, pause, save };
 
@@ -21,7 +21,7 @@ class Screen {
   Screen(SharedSnapshot snapshot, std::vector<std::string> endings);
 
   void show(SharedSnapshot snapshot);
-  // Stands above the key bar until the next key.
+  // Shows a message above the key bar until the next key.
   void tell(std::string_view news, Style style = Style::good) { news_ = Line{news, style}; }
   Request handle(Input input);
   Lines draw(Size size, const Status& status);
@@ -62,7 +62,7 @@ class Screen {
   std::array<OwnedView, kTabs> tabs_;
   std::size_t tab_ = 0;
   std::vector<OwnedView> opened_;  // on top of the tab, the last in front
-  bool is_stale_ = true;           // The front view has not been shown what has changed.
+  bool is_stale_ = true;           // The front view needs View::show(): the snapshot, filter or size changed.
   std::size_t next_culprit_ = 0;
 
   std::string filter_text_;

@@ -23,6 +23,7 @@ Snapshot::Snapshot(Capture taken)
       job{capture},
       conclusion{diagnose(job)},
       diagnosis{put_in_words(conclusion)},
+      waits{picture_of_waits(job, conclusion)},
       title{describe_job(capture)},
       silent_hosts{list_silent_hosts(capture)},
       gaps{describe_gaps(capture)},

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "diagnosis/conclusion.h"
+#include "report/wait_picture.h"
 #include "tui/call_tree.h"
 #include "tui/host_table.h"
 #include "tui/process_tree.h"
@@ -21,6 +22,7 @@ struct Snapshot {
   Analysis job;
   Conclusion conclusion;
   Diagnosis diagnosis;  // in words
+  WaitPicture waits;
   std::vector<std::string> title;
   std::string silent_hosts;  // as a folded list
   std::vector<std::string> gaps;

@@ -192,7 +192,7 @@ Result<Terminal> Terminal::open() {
   rescue.events = ends[1];
   ::tcgetattr(STDOUT_FILENO, &rescue.modes);
 
-  // ncurses leaves alone the signals that have a handler. Its own would draw from whichever thread they interrupt.
+  // These handlers come first, so that ncurses installs none: its handlers would draw from any thread they interrupt.
   for (const int signal : kEventSignals) session->handle(signal, forward_signal);
   std::setlocale(LC_CTYPE, "");
   session->has_utf8 = std::string_view{nl_langinfo(CODESET)} == "UTF-8";
@@ -258,7 +258,7 @@ void Terminal::act_on(int signal) {
     session_->handle(SIGTSTP, forward_signal);
     wrefresh(stdscr);
   } else if (signal != SIGWINCH) {
-    // A hang-up comes from the kernel and again from the shell, and the second must not cost the files of -o.
+    // SIGHUP comes from the kernel and again from the shell. The second must not kill us while we write the -o files.
     if (signal == SIGHUP) session_->former_actions[SIGHUP].sa_handler = SIG_IGN;
     closed_ = true;
     return;

@@ -1,4 +1,4 @@
-// The one door to ncurses. While a Terminal lives it owns the screen and the signals that end, suspend or resize a
+// The only user of ncurses. While a Terminal lives it owns the screen and the signals that end, suspend or resize a
 // program, and it gives the screen back however the process ends, SIGKILL aside. There can be one at a time.
 #pragma once
 

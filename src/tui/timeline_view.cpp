@@ -15,7 +15,7 @@ namespace {
 using Kind = Traffic::Kind;
 
 constexpr Seconds kShortestWindow = 1e-4;
-constexpr int kTimeWidth = 12;
+constexpr int kTimeWidth = 16;
 constexpr int kColumnsBetweenTicks = 12;
 
 // The smallest of 1, 2, 5, 10, 20... and their tenths that is at least `least`.
@@ -49,8 +49,7 @@ OwnedView event_page(const Capture& capture, const TimelineRow& row) {
     page.field("who", event.ranks.empty() ? senders : senders + " ›", Style::plain,
                [&event](const Snapshot& now) { return ranks_view(now, event.world, event.ranks); });
     page.field("on", fold_host_list(row.hosts, 400));
-    page.field("sent", describe_time(event));
-    if (row.last_time > event.time) page.field("the last", fmt::format("{:.3f} s", *row.last_time));
+    page.field("sent", describe_times(row));
     if (event.reply_time) page.field("answered", fmt::format("{:.3f} s", *event.reply_time));
     if (row.count > 1) page.field("requests", fmt::format("{}", row.count));
     if (event.protocol) page.field("protocol", wireup::name_of(*event.protocol));
@@ -107,7 +106,7 @@ class TimelineView : public View {
     chosen_window_ = {first, first + length};
   }
 
-  // Around the selected message, or else the last traffic in view.
+  // Zooms around the selected message, or else around the last event if that is in view.
   void zoom(double factor) {
     const TimeSpan now = window();
     const std::optional<Node> node = outline_.selected();
@@ -145,10 +144,12 @@ class TimelineView : public View {
     return line.add(lane.draw({shown.first, shown.first + shown.length() * width / std::max(lane_width(), 1)}, width));
   }
 
-  Line event_row(const Event& event, const std::string& senders) const {
+  Line event_row(const TimelineRow& row) const {
+    const Event& event = row.event;
+    const std::string senders = describe_senders(snapshot().capture, row);
     const Style style = style_of(event);
     Line line{style == Style::plain ? " " : "●", style};
-    if (size().width >= 60) line.right_column(describe_time(event), kTimeWidth, Style::faint).add(" ");
+    if (size().width >= 60) line.right_column(describe_times(row), kTimeWidth, Style::faint).add(" ");
     return line.column(senders, std::clamp(size().width / 5, 6, 36), Style::busy).add(describe_event(event), style);
   }
 
@@ -171,8 +172,8 @@ class TimelineView : public View {
         return Line{barrier.open ? "● " : "  ", Style::waiting}.add(describe_barrier(capture, barrier),
                                                                     barrier.open ? Style::waiting : Style::plain);
       }
-      case Kind::message: return event_row(*event_of(node), describe_senders(capture, traffic().folded.rows[item]));
-      case Kind::key: return event_row(*event_of(node), describe_senders(capture, as_row(*event_of(node))));
+      case Kind::message: return event_row(traffic().folded.rows[item]);
+      case Kind::key: return event_row(as_row(*event_of(node)));
     }
     return {};
   }

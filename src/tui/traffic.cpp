@@ -18,7 +18,7 @@ char letter_of(const Event& event) {
   return kLetters[raw(event.operation)];
 }
 
-// Ranks that stand alike share a group; the culprits' groups come first. Gives each process's group.
+// Groups the ranks by phase, with the culprits in groups of their own, which come first. Gives each process's group.
 std::vector<std::size_t> form_groups(const Analysis& job, const Roster& roster, Traffic& traffic) {
   std::map<std::pair<bool, Standing>, std::vector<ProcessIndex>> alike;
   for (const WorldView& world : job.worlds()) {
@@ -105,7 +105,7 @@ Style style_of(const Event& event) {
 
 void Lane::add(const Event& event) {
   const Seconds until = event.answered ? event.reply_time.value_or(*event.time) : kNever;
-  // MPI_Init lasts through all the rest, and its bar would hide theirs.
+  // MPI_Init gets a letter and no bar: it lasts through all the PMI requests, and its bar would hide theirs.
   marks_.push_back(
       {*event.time, event.protocol ? until : *event.time, letter_of(event), style_of(event) == Style::bad});
 }

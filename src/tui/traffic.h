@@ -15,7 +15,8 @@ struct TimeSpan {
   Seconds length() const { return last - first; }
 };
 
-// The events of one rank, or of all that stand alike. Drawing one costs a search for each column.
+// One row of the timeline: the events of a rank, or of all the ranks in a phase. Drawing it takes one binary search for
+// each column, however many events it has.
 class Lane {
  public:
   void add(const Event& event);
@@ -39,7 +40,9 @@ struct Traffic {
   enum class Kind : std::uint8_t { heading, group_lane, rank_lane, barrier, message, key };
   struct Row {
     Kind kind = Kind::heading;
-    std::size_t item = 0;  // in headings, groups, the processes, folded.barriers, folded.rows or the capture's timeline
+    // An index into the list for that kind, in the same order: headings, groups, Capture::processes, folded.barriers,
+    // folded.rows, Capture::timeline.
+    std::size_t item = 0;
   };
   struct Group {
     Standing standing = Standing::unknown;

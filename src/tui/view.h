@@ -13,11 +13,11 @@ class View {
   View(const View&) = delete;
   virtual ~View() = default;
 
-  // Call this before anything else, and again whenever one of the arguments has changed.
+  // Call this before any other method, and again whenever one of the arguments has changed.
   void show(const Snapshot& snapshot, const Query& filter, Size size);
   Lines draw(bool with_cursor = true);
   bool find(const Query& query, int step);
-  // True if the row was selected already, which makes the click one that opens it.
+  // Selects the row. True if it was selected already: the caller then opens it.
   bool click(int y);
   OwnedView open_selected() const;
 
@@ -32,7 +32,7 @@ class View {
  protected:
   explicit View(bool indents_chains = true) : outline_{indents_chains} {}
 
-  // Prepares for snapshot() and size(), and gives the outline its tree.
+  // Builds the rows for the present snapshot() and size(), and passes their tree to `outline_`.
   virtual void list(const Query& filter) = 0;
   virtual std::optional<Line> column_titles() const { return std::nullopt; }
   virtual Line row(Node node) const = 0;
@@ -56,13 +56,15 @@ class View {
   bool is_filtered_ = false;
 };
 
-// Which processes a list shows. It is asked anew for each sample.
+// Says which processes a list shows. It is called again for each sample.
 using ProcessChoice = std::function<bool(const Snapshot&, ProcessIndex)>;
 
 OwnedView overview();
 OwnedView process_list(std::string title = "Processes", ProcessChoice choice = {});
 OwnedView process_page(const Snapshot& snapshot, ProcessIndex process);
-// The page of the only one of these ranks, or else the list of them.
+// The page of the process or host in a row of Snapshot::processes.
+OwnedView page_of_tree_row(const Snapshot& snapshot, Node node);
+// The page of the rank if there is only one, or else the list of the ranks.
 OwnedView ranks_view(const Snapshot& snapshot, std::optional<WorldId> world, const RankSet& ranks);
 OwnedView stacks_view();
 OwnedView timeline_view();

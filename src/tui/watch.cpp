@@ -12,8 +12,8 @@
 namespace wireup::tui {
 namespace {
 
-constexpr Seconds kTick = 0.25;        // for the age of the sample
-constexpr Seconds kLastSaveWait = 30;  // on leaving
+constexpr Seconds kTick = 0.25;        // The screen is redrawn this often, to update the sample's age.
+constexpr Seconds kLastSaveWait = 30;  // On quitting, a save that is under way gets this long to finish.
 
 // Lets other threads end the wait for a key.
 class Doorbell {

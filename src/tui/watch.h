@@ -13,19 +13,19 @@ namespace wireup::tui {
 
 struct Feed {
   Capture first;  // A saved capture; for a live job, what is known of it before the first sample.
-  // Sleeps by that clock, which obeys the user's keys, and then samples. Empty for a saved capture. It must return
-  // soon after a stop is requested. An error ends the view.
+  // Takes the next sample. It first sleeps on the WatchClock, so that the keys `r` and `p` can shorten or lengthen the
+  // pause. It must return soon after a stop is requested, and an error ends the view. Empty for a saved capture.
   std::function<Result<Capture>(const std::stop_token&, WatchClock&)> sample;
   // Says how far the sample in flight has got, as in "3 of 16 hosts answered". It is called between keys.
   std::function<std::string()> progress;
-  // It is left behind if it hangs, so it must own all that it touches.
+  // Writes a file. Its thread is abandoned if the file system hangs, so the function must own all that it uses.
   std::function<Result<>(const Capture&, const Conclusion&, const std::string& path)> save;
   std::vector<std::string> endings;  // of the files that `save` can write; the first is the default
 };
 
 struct Parting {
   SharedSnapshot shown;  // what was on the screen; null before the first sample
-  Result<> last_save;    // of one that was still under way
+  Result<> last_save;    // how a save went that was still under way when the user left
 };
 
 // Runs until the user leaves.

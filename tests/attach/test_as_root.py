@@ -97,6 +97,19 @@ def test_a_host_that_only_the_job_names_is_reached_as_its_owner(lab):
     assert logins() == {f"{UID} node1", f"{UID} node2", "0 node3"}
 
 
+@pytest.mark.nodes(4)
+def test_a_relay_logs_in_only_as_the_owner(slurm_lab):
+    lab = slurm_lab
+    permit_root_logins(lab)
+    job = lab.launch("mpich4+pmi2", "allreduce", "sleep", 3, nodes=4, per_node=1)
+    lab.settle(ranks=4)
+    path, logins = spy_on_ssh(lab)
+    for host in lab.nodes:
+        lab.root(host, f"echo PATH={path} >>/root/.bashrc")
+    assert lab.attach(job, "--via", "ssh", "--fan-out", 2, root=True, env={"PATH": path}).verdict["ranks"] == [3]
+    assert logins() == {"0 node1", "0 node2", f"{UID} node3", f"{UID} node4"}
+
+
 def test_a_host_that_refuses_root_is_tried_as_the_owner(slurm_lab):
     job = submit_with(slurm_lab)
     path, logins = spy_on_ssh(slurm_lab)

@@ -152,11 +152,11 @@ TEST(UnansweredConnect, ThatIsTooYoungToJudgeIsShownWithTheAdviceToAttachAgain) 
   StagedJob job;
   for (const int rank : {0, 1, 2, 3}) job.rank(rank).sockets = {listener()};
   job.finish_init("poll@libc.so.6 MPI_Allreduce");
-  EXPECT_THAT(wording(job.verdict()), testing::Not(HasSubstr("attach again")));
+  EXPECT_THAT(wording(job.verdict()), testing::Not(HasSubstr("look again")));
   job.rank(1).sockets.push_back(connection(SocketState::syn_sent, "192.0.2.1", "192.0.2.2"));
   EXPECT_EQ(gist(job.verdict()), "stalled undetermined connect n[1-2] medium");
   EXPECT_THAT(wording(job.verdict()), HasSubstr("rank 1 on n1 has just dialled 192.0.2.2"));
-  EXPECT_THAT(wording(job.verdict()), HasSubstr("attach again"));
+  EXPECT_THAT(wording(job.verdict()), HasSubstr("look again"));
   job.rank(1).sockets.back().retransmits = 3;
   EXPECT_EQ(gist(job.verdict()), "stalled firewall connect n[1-2] high");
 }

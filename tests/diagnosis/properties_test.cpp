@@ -325,5 +325,19 @@ TEST(ManySteps, EachGetsAFewLinesOfItsOwn) {
   }
 }
 
+TEST(AnyVerdict, HasALeadThatFitsItsJob) {
+  const std::regex untidy{R"(\{[a-z_.]+[:}]|  | [,;] |,[,.;]|\(\)|``)"};
+  for (const Pinned& job : pinned_jobs()) {
+    SCOPED_TRACE(job.name);
+    const PlainWords& words = job.verdict.plain_words;
+    const std::string advice = words.next + " " + join(words.also, " ");
+    EXPECT_FALSE(words.stuck.empty() || words.next.empty());
+    EXPECT_FALSE(job.verdict.cause && words.whose.empty());
+    EXPECT_FALSE(std::regex_search(words.stuck + " " + words.next, untidy)) << words.stuck << words.next;
+    EXPECT_FALSE(job.capture.source == Source::run && contains(advice, "wireup-trace run")) << advice;
+    EXPECT_FALSE(job.capture.job.mpi_family == MpiFamily::pytorch && contains(advice, "MPI_Init")) << advice;
+  }
+}
+
 }  // namespace
 }  // namespace wireup

@@ -1,4 +1,4 @@
-"""Made-up captures of any size, the product to convert them, and a browser."""
+"""Real captures and made-up ones of any size, the product to convert them, and a browser."""
 
 import json
 import subprocess
@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from lab.browser import Browser
+from lab.gallery import pins
 
 
 def made_up_capture(ranks, word="plain"):
@@ -48,6 +49,33 @@ def made_up_capture(ranks, word="plain"):
         "output": [{"text": f"hello from {word}"}],
         "gaps": [{"kind": "other", "host": host(2), "message": f"no {word}"}],
     }
+
+
+def with_late_ranks(ranks, fifos):
+    """A made-up capture in which each rank in `fifos` opens its FIFO before MPI_Init, and the others wait."""
+    capture = made_up_capture(ranks)
+    capture["stacks"][1] = [{"function": name, "module": "app"} for name in ("open", "main")]
+    capture["waits"] = [{"syscall": "openat", "target": "fifo", "path": path} for path in fifos.values()]
+    waits = {rank: index for index, rank in enumerate(fifos)}
+    for rank, process in enumerate(capture["processes"]):
+        process["threads"][0]["stacks"] = [int(rank in fifos)] * 2
+        if rank in fifos:
+            process["states"] = [{"run": "sleeping", "init": "not-called", "channel": "open", "wait": waits[rank]}] * 2
+    capture["timeline"] = [{**event, "answered": False, "reply_time": None} for event in capture["timeline"]
+                           if event.get("sequence") == 0 and event["rank"] not in fifos]
+    return capture
+
+
+@pytest.fixture
+def make_late_ranks():
+    return with_late_ranks
+
+
+@pytest.fixture(scope="session")
+def pinned():
+    """Gives the real capture of a cell of the gallery."""
+    files = pins.files_of("debian12")
+    return lambda cell: json.loads(files[f"{cell}.json"])
 
 
 @pytest.fixture

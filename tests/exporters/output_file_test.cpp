@@ -72,9 +72,20 @@ TEST(OutputFile, DoesNotWaitForAPipeThatNobodyReads) {
 }
 
 TEST(Format, FollowsFromTheEndOfAName) {
-  EXPECT_EQ(format_of_path("a.perfetto.json"), Format::perfetto);
-  EXPECT_EQ(format_of_path("a.md/B.JSON"), Format::json);
-  EXPECT_EQ(format_of_path("json"), std::nullopt);
+  const auto described = [](std::string_view path) -> std::string {
+    const auto file = format_of_path(path);
+    if (!file) return "none";
+    return fmt::format("{}{} by {}", name_of(file->format), file->adds_zstd ? " in zstd" : "",
+                       path.substr(path.size() - file->ending_size));
+  };
+  EXPECT_EQ(described("a.perfetto.json"), "perfetto by .perfetto.json");
+  EXPECT_EQ(described("a.md/B.JSON"), "json by .JSON");
+  EXPECT_EQ(described("a.wireup"), "wireup by .wireup");
+  EXPECT_EQ(described("a.wireup.zst"), "wireup by .wireup.zst");
+  EXPECT_EQ(described("a.1.zst"), "wireup by .zst");
+  EXPECT_EQ(described("a.json.zst"), "json in zstd by .json.zst");
+  EXPECT_EQ(described("a.perfetto.json.zst"), "perfetto in zstd by .perfetto.json.zst");
+  EXPECT_EQ(described("json"), "none");
 }
 
 }  // namespace

@@ -54,6 +54,7 @@ def milestone(rank, time, command, **more):
 def test_shows_the_verdict_and_answers_clicks(browser, show, make_capture):
     show(make_capture(64))
     assert browser.text("h1").startswith("stalled[")
+    assert each(browser, ".lead b", "it.textContent")[:2] == ["what: ", "next: "]
     assert "rank 2 missing" in browser.text("#open-barriers")
     assert "n1plain" in browser.text("#differences")
 
@@ -67,6 +68,58 @@ def test_shows_the_verdict_and_answers_clicks(browser, show, make_capture):
     assert "fplain" in browser.text("#stacks")
     browser.click("#stacks summary")
     assert "fplain" not in browser.text("#stacks")
+
+
+def assert_arrows_join_their_boxes(browser):
+    """Each arrow starts and ends on the edges of the right boxes, and passes through no box on its way."""
+    boxes = each(browser, ".box", "({...it.getBoundingClientRect().toJSON(), text: it.textContent})")
+    routes = each(browser, "#waits .shaft", "Array.from(it.points, (point) => point.matrixTransform(it.getScreenCTM()))"
+                                            ".map(({x, y}) => [x, y])")
+
+    def boxes_at(x, y, margin):
+        return [box["text"] for box in boxes if box["left"] - margin < x < box["right"] + margin
+                and box["top"] - margin < y < box["bottom"] + margin]
+
+    assert len(routes) == sum(len(re.findall(r"\((observed|inferred|assumed)", box["text"])) for box in boxes)
+    for route in routes:
+        [waiter], [awaited] = boxes_at(*route[0], 1), boxes_at(*route[-1], 1)
+        assert awaited.split(";")[0][:6] in waiter.partition(";")[2]
+        for (x, y), (next_x, next_y) in zip(route, route[1:]):
+            assert not any(boxes_at(x + (next_x - x) * n / 20, y + (next_y - y) * n / 20, -1) for n in range(20))
+    assert min(box["width"] for box in boxes) > 60
+    assert browser.evaluate("document.documentElement.scrollWidth <= document.documentElement.clientWidth")
+
+
+def test_draws_the_wait_chain_for_eyes_keys_and_screen_readers(browser, show, width, make_late_ranks):
+    show(make_late_ranks(4, {3: MARKUP}))
+    assert each(browser, ".box b", "it.innerText") == [
+        "3 ranks", "barrier", "rank 3 on n1plain (culprit)", f"the FIFO {MARKUP}"]
+    assert each(browser, "#waits .shaft", "getComputedStyle(it).strokeDasharray != 'none'") == [False, True, False]
+    along = each(browser, ".box", f"it.getBoundingClientRect().{'top' if width == 390 else 'left'}")
+    assert along == sorted(set(along)) and each(browser, "#waits", "it.getBoundingClientRect().bottom")[0] < 844
+    assert_arrows_join_their_boxes(browser)
+
+    spoken = browser.spoken("link")
+    assert re.fullmatch(r"3 ranks ranks 0-2 ?; waiting in barrier \(observed\)", spoken[0])
+    assert spoken[1].endswith("waiting for rank 3 on n1plain (inferred)")
+    assert browser.spoken("figure") == ["Who waits for whom"]
+    browser.press("Tab", "Tab", "Tab", "Enter")
+    assert browser.evaluate("location.hash") == "#stacks"
+
+
+@pytest.mark.parametrize("cell", ["X24-ompi5", "AS17-mpich3"])
+def test_leads_the_arrows_of_a_cycle_around_the_boxes(browser, show, pinned, width, cell):
+    show(pinned(cell))
+    assert "closes a cycle" in browser.text("#waits-legend")
+    assert_arrows_join_their_boxes(browser)
+    browser.resize(1280 + 390 - width)
+    assert_arrows_join_their_boxes(browser)
+
+
+def test_draws_a_fork_to_several_culprits(browser, show, make_late_ranks):
+    show(make_late_ranks(12, {rank: f"/scratch/part-{rank}.fifo" for rank in range(6, 12)}))
+    assert len(each(browser, ".box.culprit", "it.innerText")) == 4
+    assert_arrows_join_their_boxes(browser)
 
 
 def test_shows_the_late_ranks_of_a_shared_lane(browser, show, make_capture):
@@ -93,8 +146,9 @@ def test_gives_no_exact_time_that_was_not_recorded(browser, show, make_capture):
     capture = make_capture(4)
     capture["timeline"] = [{**event, "origin": "reconstructed", "time": 5} for event in last_barrier(capture)]
     capture["timeline"][-1]["time"] = None
+    capture["timeline"].insert(0, milestone(2, 0.3399997, "process_started", origin="reconstructed"))
     show(capture)
-    assert each(browser, ".event > :first-child", "it.innerText") == ["by 5.000 s", "by 5.000 s", ""]
+    assert each(browser, ".event > :first-child", "it.innerText") == ["about 0.34 s", "by 5.000 s", "by 5.000 s", ""]
     assert "or at any time before" in browser.text("#legend")
     click_bar(browser, 0, 0.9)
     assert browser.text("#pointed").endswith("no reply; by 5.000 s, for at least 15.0 s")
@@ -205,6 +259,17 @@ def test_compares_the_culprit_with_a_sound_host(browser, show, make_capture):
     assert each(browser, "#side-by-side .differs td", "it.innerText") == ["5.4", "6.1"]
 
 
+def test_marks_a_fact_that_one_host_lacks_and_keeps_each_value_under_its_host(browser, show, make_capture):
+    capture = make_capture(4)
+    capture["hosts"][0]["hcas"] = [{"name": "mlx5_0", "firmware": "20.31"}]
+    show(capture)
+    browser.click("#side-by-side summary")
+    remarks = each(browser, "#side-by-side th b", "it.innerText")
+    assert remarks[0] == "differs" and set(remarks[1:]) == {"on one only"}
+    for column in (1, 2):
+        assert len(set(each(browser, f"#side-by-side td:nth-of-type({column})", "it.getBoundingClientRect().x"))) == 1
+
+
 def test_tells_the_date_the_lines_of_main_and_other_threads(browser, show, make_capture):
     capture = make_capture(4)
     capture["started_at"] = "2026-03-01T23:59:50Z"
@@ -260,4 +325,4 @@ def test_shows_markup_from_the_job_as_text(browser, show, make_capture):
 def test_opens_with_nothing_to_show(browser, show):
     show({"format": "wireup-trace", "version": 1, "kind": "capture"})
     assert browser.text("#verdict").strip().startswith("unknown: ")
-    assert each(browser, "section:not([hidden])", "it.id") == ["verdict"]
+    assert each(browser, "section:not([hidden]), figure", "it.id") == ["verdict"]

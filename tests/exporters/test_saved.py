@@ -46,8 +46,9 @@ def test_the_schema_refuses_a_damaged_capture():
 
 
 def test_the_manual_s_recipes_print_what_it_shows(tmp_path):
-    require("jq")
+    require("jq", "zstd")
     (tmp_path / "hang.json").symlink_to(SAVED / "version-1.json")
+    (tmp_path / "hang.wireup").write_bytes((SAVED / "version-1.wireup").read_bytes())  # zstd skips links.
     recipes = re.findall(r"(?s)```console\n\$ (.*?)\n(.*?)```", (ROOT / "docs" / "json.md").read_text())
     assert recipes
     for command, shown in recipes:

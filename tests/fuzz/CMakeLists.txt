@@ -49,11 +49,12 @@ if(NOT WIREUP_LIBFUZZER)  # No length or count in a small input may lead to a la
   set_tests_properties(pmi_fuzz pmix_fuzz record_fuzz PROPERTIES ENVIRONMENT ASAN_OPTIONS=max_allocation_size_mb=4)
 endif()
 wireup_fuzz(tracer TARGETS elf stack
-  SANITIZES tracer/module*.cpp tracer/unwinder.cpp tracer/x86_64.cpp probes/binary.cpp USES tracer probes ROUNDS 1000)
+  SANITIZES tracer/module*.cpp tracer/unwinder.cpp tracer/x86_64.cpp tracer/aarch64_code.cpp probes/binary.cpp USES tracer probes ROUNDS 1000)
 wireup_fuzz(reports TARGETS frames capture
-  SANITIZES protocol/framing.cpp attach/merger.cpp model/capture_json_read.cpp model/validate.cpp
+  SANITIZES protocol/framing.cpp attach/merger.cpp model/capture_json_read.cpp model/json_reader.cpp
+            model/json_fillers.cpp model/validate.cpp
   USES attach exporters ROUNDS 500)
-wireup_fuzz(importers TARGETS log SANITIZES importers/*.cpp USES importers diagnosis ROUNDS 1000)
+wireup_fuzz(importers TARGETS log packed SANITIZES importers/*.cpp USES importers diagnosis ROUNDS 1000)
 wireup_fuzz(conclusions TARGETS whole_capture
   SANITIZES diagnosis/*.cpp diagnosis/*/*.cpp report/*.cpp report/*/*.cpp exporters/*.cpp
   USES importers exporters tui ROUNDS 300)

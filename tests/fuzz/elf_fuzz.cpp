@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "fuzz/fuzz.h"
 #include "probes/binary.h"
+#include "tracer/aarch64_code.h"
 #include "tracer/unwinder.h"
 
 using namespace wireup;
@@ -16,6 +17,7 @@ namespace {
 constexpr std::uint64_t kLoadedAt = std::uint64_t{1} << 32;
 constexpr std::uint64_t kStride = 23;
 constexpr std::uint64_t kEndOfCode = 0x600;  // in the seeds
+constexpr std::size_t kLongestArmCode = 64;
 
 void search(const Module& module) {
   if (const auto symbol = module.find_symbol("MPI_Init")) module.strings_used_by(*symbol);
@@ -24,6 +26,10 @@ void search(const Module& module) {
     module.frame_at(address);
     const auto function = module.function_at(address);
     fuzz::require(!function || address - function->start < function->size, "a function holds its address");
+    const std::string_view bytes = module.bytes_at(address).substr(0, kLongestArmCode);
+    aarch64::variables_tested_for(bytes, address, 2);
+    for (const std::uint64_t mark : aarch64::signing_marks(bytes))
+      fuzz::require(mark < bytes.size(), "a signing mark lies in its entry");
   }
 }
 

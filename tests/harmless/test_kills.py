@@ -1,6 +1,5 @@
 """SIGKILL for wireup-trace or an agent, at random moments. The long forms add up to 1,000 kills."""
 
-import contextlib
 import os
 import pty
 import random
@@ -12,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from lab import Lab, eventually
+from lab.agents import send_signal
 
 PROGRAM = Path(__file__).with_name("signalled.c")
 UNHARMED = "result: 2 of 2 ranks unharmed"
@@ -29,13 +29,7 @@ def ours(lab):
 
 
 def send(lab, process, number=signal.SIGKILL):
-    """Through its /proc directory, since entering its host would take longer than the moments that matter."""
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        folder = os.open(lab.proc(process.host) / str(process.pid), os.O_DIRECTORY)
-        try:
-            signal.pidfd_send_signal(folder, number)
-        finally:
-            os.close(folder)
+    send_signal(lab, process.host, process.pid, number)
 
 
 def front_end(lab):

@@ -1,7 +1,7 @@
 """The kinds of text that `analyze` reads, beyond the whole reports in cases/."""
 
-import gzip
 import json
+import lzma
 
 import pytest
 
@@ -248,11 +248,11 @@ def test_reads_what_editors_save(encoding):
 
 
 def test_refuses_binary_and_oversized_files_by_name(tmp_path):
-    (tmp_path / "job.gz").write_bytes(gzip.compress(case_text("hydra-same-host-id").encode()))
+    (tmp_path / "job.xz").write_bytes(lzma.compress(case_text("hydra-same-host-id").encode()))
     with open(tmp_path / "huge.log", "w") as huge:
         huge.write("text\n" * 1000)
         huge.truncate(2 << 30)
-    for name, reason in (("job.gz", "binary"), ("huge.log", "limit")):
+    for name, reason in (("job.xz", "binary"), ("huge.log", "limit")):
         done = trace("analyze", tmp_path / name)
         assert done.returncode == 2
         assert name in done.stderr.decode() and reason in done.stderr.decode()

@@ -91,18 +91,18 @@ REPORTS = [
     ("srun: error: Task launch for StepId=7.0 failed on node n2: Socket timed out on send/recv operation\n",
      "failed launch node-unresponsive n2"),
     ("srun: error: Task launch for StepId=7.0 failed on node n2: Unable to layout tasks on given cpus\n",
-     "failed hardware-discovery cpu-binding n2"),
+     "failed launch cpu-binding n2"),
     ("srun: error: n2: task 0: Exited with exit code 1\nAn ORTE daemon has unexpectedly failed after launch and\n",
      "failed launch undetermined n2"),
     ("flux-job: task(s) exited with exit code 127\n", "failed exec exec-failed"),
     (NODE_FAILS, "unknown"),
     ("slurmstepd: error:  mpi/pmix_v5: pmixp_p2p_send: n1 [4]: pmixp_utils.c:4: send failed, rc=1001, exceeded the "
      "retry limit\n" + NODE_FAILS, "failed barrier node-unresponsive n7"),
-    ("0.022s: job.exception type=alloc severity=0 unsatisfiable request\n", "failed allocation no-slots"),
+    ("0.022s: job.exception type=alloc severity=0 unsatisfiable request\n", "failed allocation allocation-refused"),
     ("0.7s: job.exception type=exec severity=0 task 0: start failed: ./a: No such file or directory\n",
      "failed exec exec-failed"),
     # Fabrics
-    (NO_NIC, "stalled fabric-init provider-unusable n1"),
+    (NO_NIC, "unknown"),
     (NO_NIC + "# OSU MPI Latency Test v7.1\n", "unknown"),
     ("n1.4711PSM2 can't open hfi unit: -1 (err=23)\n" + OMPI_FAILS, "failed fabric-init provider-unusable n1"),
     ("n1:pid7.a: Unable to create send CQ of size 5080 on mlx5_0: Cannot allocate memory\n",
@@ -121,7 +121,7 @@ REPORTS = [
      "failed fabric-init undetermined"),
     ("==== backtrace (tid:   4711) ====\n 0  /l/libucs.so.0(+0x174b0) [0x2a]\n"
      " 1  /l/libuct.so.0(uct_iface_open+0x24) [0x2b]\n 2  /l/libmpi.so.40(MPI_Init+0x2) [0x2c]\n",
-     "failed fabric-init undetermined"),
+     "failed fabric-init provider-unusable"),
     ("==== backtrace ====\n 0 0x0000000000001fce uct_md_open()  /src/uct_md.c:48\n"
      " 1 0x0000000000002fce PMPI_Init()  ???:0\n", "failed fabric-init undetermined"),
     ("  * frame #0: 0x00007f01 libc.so.6`poll(nfds=4) at poll.c:29\n"

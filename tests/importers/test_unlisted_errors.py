@@ -168,7 +168,7 @@ def test_lines_that_fit_one_row_in_different_words_are_each_quoted():
 
 def test_the_fields_of_a_help_text_are_quoted_with_its_first_line():
     text = "A requested component was not found, or\nwas unable to be opened.\n\nFramework: psec\nComponent: munge\n"
-    assert "A requested component was not found, or ... Framework: psec" in said(text + INIT_FAILS)
+    assert "A requested component was not found, or was unable to be opened. Framework: psec" in said(text + INIT_FAILS)
 
 
 def test_a_socket_path_that_is_too_long_is_no_port_in_use():

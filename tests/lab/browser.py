@@ -113,6 +113,12 @@ class Browser:
             for step in ("rawKeyDown", "keyUp"):
                 self._call("Input.dispatchKeyEvent", type=step, key=key, windowsVirtualKeyCode=KEY_CODES.get(key, 0))
 
+    def spoken(self, role: str) -> list[str]:
+        """What a screen reader would call each thing of that role."""
+        self.evaluate("null")
+        nodes = self._call("Accessibility.getFullAXTree")["nodes"]
+        return [node["name"]["value"] for node in nodes if not node["ignored"] and node["role"]["value"] == role]
+
     def screenshot(self) -> bytes:
         self.evaluate("null")
         return base64.b64decode(self._call("Page.captureScreenshot")["data"])

@@ -4,8 +4,6 @@ import functools
 import json
 from typing import Any
 
-import jsonschema  # type: ignore[import]
-
 from .support import ROOT
 
 ENDS = 200
@@ -13,6 +11,9 @@ ENDS = 200
 
 @functools.cache
 def _validator() -> Any:
+    # Imported here, because scripts/gallery and scripts/try need only the standard library.
+    import jsonschema  # type: ignore[import]
+
     schema = json.loads((ROOT / "docs" / "capture.schema.json").read_text())
     jsonschema.Draft202012Validator.check_schema(schema)
     return jsonschema.Draft202012Validator(schema)

@@ -31,6 +31,12 @@ std::string saved(const Capture& capture) {
   return out.str();
 }
 
+std::string compact(const Capture& capture) {
+  std::ostringstream out;
+  write_compact_capture(out, capture, {.phases = {Phase::before_init}});
+  return out.str();
+}
+
 std::string replaced(std::string text, std::string_view old_part, std::string_view new_part) {
   return text.replace(text.find(old_part), old_part.size(), new_part);
 }
@@ -43,6 +49,60 @@ TEST(CaptureJson, LoadsWhatItSaved) {
   ASSERT_TRUE(loaded) << loaded.error().message;
   EXPECT_EQ(loaded->timeline, small_capture().timeline);
   EXPECT_EQ(saved(*loaded), text);
+}
+
+TEST(CaptureJson, KeepsRanksAsRangesInTheCompactForm) {
+  Capture capture = small_capture();
+  capture.timeline.front().ranks = *RankSet::parse("0-999,1001");
+  const std::string text = compact(capture);
+  EXPECT_THAT(text, HasSubstr(R"({"world":0,"ranks":[[0,999],1001],"operation":"barrier","answered":false,)"));
+  const auto loaded = read_capture_json(text);
+  ASSERT_TRUE(loaded) << loaded.error().message;
+  EXPECT_EQ(saved(*loaded), saved(capture));
+}
+
+TEST(CaptureJson, TellsEmptyFromNotKnownInTheCompactForm) {
+  Capture capture = small_capture();
+  capture.waits.rows = {{.holders = std::vector<Pid>{}, .timed = false}, {}};
+  capture.programs.add({.command = {"", "a"}, .environment = {{"EMPTY", ""}}, .torch_version = "2"});
+  const auto loaded = read_capture_json(compact(capture));
+  ASSERT_TRUE(loaded) << loaded.error().message;
+  EXPECT_EQ(loaded->waits.rows, capture.waits.rows);
+  EXPECT_EQ(loaded->programs.rows, capture.programs.rows);
+}
+
+TEST(CaptureJson, ReadsTheSameWhereverTheStreamIsCut) {
+  const std::string text = saved(small_capture());
+  std::size_t given = 0;
+  const auto loaded = read_capture_json([&] {
+    const std::string_view byte = std::string_view{text}.substr(given, 1);
+    return TextPiece{byte, given += byte.size()};
+  });
+  ASSERT_TRUE(loaded) << loaded.error().message;
+  EXPECT_EQ(saved(*loaded), text);
+}
+
+TEST(CaptureJson, SaysThatEveryPrefixIsCutShort) {
+  const std::string text = compact(small_capture());
+  for (std::size_t size = 0; size < text.rfind('}'); ++size)
+    ASSERT_THAT(read_capture_json(text.substr(0, size)).error().message, HasSubstr("is cut short")) << size;
+}
+
+TEST(CaptureJson, RefusesRangesThatAreNone) {
+  for (const char* ranks : {"[[2,1]]", "[[1]]", "[[]]", "[[0,1,2]]", "[[0,16777216]]", "[-1]", "[null]", "[[[0,1]]]",
+                            "[\"0-2\"]", "[{}]", "7"}) {
+    const auto loaded = read_capture_json(replaced(compact(small_capture()), "[[0,2]]", ranks));
+    ASSERT_FALSE(loaded) << ranks;
+    EXPECT_THAT(loaded.error().message, HasSubstr("is damaged: .timeline[].ranks")) << ranks;
+  }
+}
+
+TEST(CaptureJson, TakesTheStartInAnyZone) {
+  for (const char* time : {"02T14:44:07+05:30", "02T04:14:07.25-0500", "02 09:14:07"}) {
+    const auto loaded = read_capture_json(replaced(saved(small_capture()), "02T09:14:07Z", time));
+    ASSERT_TRUE(loaded) << time;
+    EXPECT_EQ(loaded->started_at, small_capture().started_at) << time;
+  }
 }
 
 TEST(CaptureJson, IgnoresFieldsAndNamesOfALaterRelease) {

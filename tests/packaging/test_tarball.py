@@ -13,7 +13,7 @@ from lab.support import require
 pytestmark = pytest.mark.long
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
-OLD_GLIBC = CACHE / "wireup-trace/toolchain/x86_64-conda-linux-gnu/sysroot/lib64"
+OLD_GLIBC = CACHE / "wireup-trace/toolchain-x86_64/x86_64-conda-linux-gnu/sysroot/lib64"
 HIDE = """for name in hwloc unwind unwind-x86_64 dw elf fmt ncursesw; do
     for file in /usr/lib/x86_64-linux-gnu/lib$name.so.*; do mount --bind /dev/null $file; done
 done"""
@@ -27,7 +27,7 @@ def tarball(tmp_path_factory):
     require("micromamba", "git")
     clone = tmp_path_factory.mktemp("clone")
     subprocess.run(["git", "-c", "safe.directory=*", "clone", "--quiet", ROOT, clone], check=True)
-    subprocess.run([clone / "scripts/package"], check=True)
+    subprocess.run([clone / "scripts/package", "x86_64"], check=True)
     return next(clone.glob("dist/*.tar.gz"))
 
 

@@ -71,6 +71,12 @@ TEST(HcaProbe, ReadsTheGidsOfRoceAndTheDeviceOfOmniPath) {
             "0000:0000:0000:0000:0000:ffff:0a01:0203 RoCE v2 ens1");
 }
 
+TEST(CpuModel, OnArmIsNamedOrElseGivenByItsNumbers) {
+  EXPECT_EQ(arm_model("processor\t: 0\nCPU implementer\t: 0x41\nCPU part\t: 0xd4f\n"), "aarch64 Neoverse V2");
+  EXPECT_EQ(arm_model("CPU implementer\t: 0x46\nCPU part\t: 0xd4f\n"), "aarch64 implementer 0x46 part 0xd4f");
+  EXPECT_EQ(arm_model("processor\t: 0\nvendor_id\t: GenuineIntel\n"), "");
+}
+
 TEST(CpuQuota, IsTheTightestOnTheWayUpInEitherVersionOfCgroups) {
   const ScratchDirectory mount;
   mount.write("job/cpu.max", "150000 100000\n");

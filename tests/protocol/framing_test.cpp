@@ -21,8 +21,15 @@ TEST(Framing, SurvivesChatterAndBeingCutIntoLines) {
   EXPECT_EQ(reader.chatter(), "Welcome {wireup");
 }
 
+TEST(Greeting, CarriesTheArchitectureUnlessItIsOfAnOlderRelease) {
+  const Build own = build_of({.build = own_build()});
+  EXPECT_EQ(std::tie(own.version, own.architecture), std::tie(protocol_version(), kOwnArchitecture));
+  const Build older = build_of({.build = "0.1.0+5e1f03aa"});
+  EXPECT_EQ(std::tie(older.version, older.architecture), std::tuple("0.1.0+5e1f03aa", ""));
+}
+
 TEST(Framing, RefusesDamageAndAReportThatRefersToWhatItLacks) {
-  std::string frame = to_frame(Greeting{.version = "1", .machine = "some machine"});
+  std::string frame = to_frame(Greeting{.build = "1", .machine = "some machine"});
   frame[frame.size() - 8] = frame[frame.size() - 8] == '0' ? '1' : '0';
   EXPECT_FALSE(FrameReader{}.feed(frame).at(0));
 
@@ -30,6 +37,14 @@ TEST(Framing, RefusesDamageAndAReportThatRefersToWhatItLacks) {
   EXPECT_TRUE(FrameReader{}.feed(to_frame(reply)).at(0));
   reply.fragment.processes.front().program = Id<Program>{3};
   EXPECT_FALSE(FrameReader{}.feed(to_frame(reply)).at(0));
+  EXPECT_FALSE(FrameReader{}.feed(to_frame(RelayNews{.reply = reply})).at(0));
+}
+
+TEST(Framing, RefusesAnErrandThatCannotBeRun) {
+  const auto is_taken = [](const RelayOrder& order) { return bool{FrameReader{}.feed(to_frame(order)).at(0)}; };
+  EXPECT_TRUE(is_taken({.errands = {{.path = {LoginId{1}}}}, .request = Request{}}));
+  EXPECT_FALSE(is_taken({.errands = {{.path = {LoginId{1}}}}}));
+  EXPECT_FALSE(is_taken({.errands = {Errand{}}, .request = Request{}}));
 }
 
 }  // namespace

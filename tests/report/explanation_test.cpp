@@ -25,6 +25,8 @@ TEST(Explanation, EveryCauseHasItsOwnEntryAndAFixForAnyMpi) {
   for (const Cause cause : all_of<Cause>()) {
     SCOPED_TRACE(name_of(cause));
     EXPECT_EQ(entry_of(cause).cause, cause);
+    // An entry is read from its own table, and the list from all the files.
+    EXPECT_EQ(entry_of(cause).fixes.size(), cause_entries()[raw(cause)].fixes.size());
     EXPECT_FALSE(fixes_for(cause, MpiFamily::unknown, "").empty());
     EXPECT_THAT(explanation_of(name_of(cause)).value_or(""), StartsWith(name_of(cause) + ": "));
     EXPECT_THAT(explanation_index(), HasSubstr("  " + name_of(cause) + " "));

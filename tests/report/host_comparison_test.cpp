@@ -93,5 +93,15 @@ TEST(HostComparison, LeavesOutAHostThatOnlyLaunches) {
   EXPECT_THAT(differences_in(capture), ElementsAre("kernel | n1 5.14 | n[2-3] 6.1"));
 }
 
+TEST(HostComparison, SaysThatHostsAgreeOnlyInWhatWasCollected) {
+  Capture capture;
+  capture.hosts = {{.name = "n1", .identity = Identity{.kernel = "6.1"}}, {.name = "n2"}};
+  EXPECT_EQ(describe_coverage(capture, compare_hosts(capture)), "nothing was collected from n2");
+  capture.hosts.push_back({.name = "n3", .identity = Identity{.kernel = "6.1", .os = "Debian"}});
+  EXPECT_EQ(describe_coverage(capture, compare_hosts(capture)),
+            "no difference in 1 fact collected from each of n[1,3]; 1 fact collected from only some hosts; nothing was "
+            "collected from n2");
+}
+
 }  // namespace
 }  // namespace wireup

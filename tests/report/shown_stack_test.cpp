@@ -70,5 +70,25 @@ TEST(ShownStack, AShortenedStackLeadsWithTheScriptAndNeverHidesIt) {
   EXPECT_EQ(describe_stack(stack), "train (run.py:9) < <module> (torch/__init__.py:1)");
 }
 
+TEST(ShownStack, AShortenedStackKeepsTheMpiCallAndTheUsersOwnLine) {
+  fact::CallStack stack{
+      .frames = native_frames("poll@libc.so.6 a@libmpi.so.12 b@libmpi.so.12 c@libmpi.so.12 PMPI_Init@libmpi.so.12 "
+                              "mpi_init_@libmpi_mpifh.so.40 setup@app d@app e@app MAIN__@app main@app")};
+  for (const std::size_t place : {1, 6}) {
+    stack.frames[place].file = place == 1 ? "progress.c" : "setup.f90";
+    stack.frames[place].line = 7;
+  }
+  EXPECT_EQ(describe_stack(stack), "poll < a < b < ... < mpi_init_ < setup (setup.f90:7) < ... < MAIN__ < main");
+  EXPECT_EQ(own_line_of(stack), "setup.f90:7");
+}
+
+TEST(ShownStack, AnOffsetInLibcNeverLeads) {
+  fact::CallStack stack{.frames = native_frames("@libc.so.6 @libc.so.6 main@app")};
+  stack.frames[0].offset = 0x9a5ae;
+  EXPECT_EQ(describe_stack(stack), "(C library) < main");
+  stack.wait.syscall = "futex";
+  EXPECT_EQ(describe_stack(stack), "futex < main");
+}
+
 }  // namespace
 }  // namespace wireup

@@ -72,6 +72,15 @@ TEST_F(Timeline, AFailureIsNeverFoldedIntoSuccesses) {
   EXPECT_THAT(rows(), ElementsAre("rank 0 get k", "rank 1 get k: not found"));
 }
 
+TEST_F(Timeline, ARowsTimeIsTrueOfEachOfItsRanks) {
+  barrier({0, 1, 2}, 0, false);
+  EXPECT_EQ(describe_times(fold_timeline(capture_).rows.at(0)), "1.000 to 3.000 s");
+  for (Event& entry : capture_.timeline) entry.origin = Origin::reconstructed;
+  EXPECT_EQ(describe_times(fold_timeline(capture_).rows.at(0)), "by 3.000 s");
+  capture_.timeline.resize(1);
+  EXPECT_EQ(describe_times(fold_timeline(capture_).rows.at(0)), "by 1.000 s");
+}
+
 TEST_F(Timeline, SaysWhoCameLastAndWhoIsMissing) {
   barrier({0, 1, 3, 2}, 0, true);
   barrier({0, 1, 2}, 1, false);

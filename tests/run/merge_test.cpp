@@ -64,6 +64,28 @@ class Records : public testing::Test {
   std::vector<PushedRecord> records;
 };
 
+TEST_F(Records, AJobEndsWellOnlyIfEveryRankMetFinalizedAndSucceeded) {
+  for (const int rank : {0, 1}) {
+    PushedRecord& record = add(rank, 10, "app", 1);
+    pass_init(record, "kvs", 3, 4);
+    record.events.push_back({.time = 6, .protocol = Protocol::pmi1, .operation = Operation::finalize});
+    record.process.exit = Exit{.code = 0, .time = 7};
+  }
+  EXPECT_TRUE(all_ranks_ended_well(merged()));
+  const auto ends_well_if = [this](const auto& change) {
+    const std::vector<PushedRecord> before = records;
+    change(records.back());
+    const bool ends_well = all_ranks_ended_well(merged());
+    records = before;
+    return ends_well;
+  };
+  EXPECT_FALSE(ends_well_if([](PushedRecord& record) { record.process.exit->code = 1; }));
+  EXPECT_FALSE(ends_well_if([](PushedRecord& record) { record.events.pop_back(); }));
+  EXPECT_FALSE(ends_well_if([](PushedRecord& record) { record.events.erase(record.events.begin() + 1); }));
+  records.pop_back();
+  EXPECT_FALSE(all_ranks_ended_well(merged()));
+}
+
 TEST_F(Records, TheRankIsTheProcessThatSpeaksAndElseItsWrapper) {
   add(0, 10, "wrapper", 1);
   add(1, 10, "wrapper", 1);

@@ -71,6 +71,16 @@ def test_every_byte_of_a_healthy_job_is_a_named_message_on_one_clock(lab, how):
     assert "until the last rank left MPI_Init" in job.output() and "came last" in job.output()
 
 
+def test_what_a_job_printed_is_searched_unless_it_ended_well_and_no_file_is_asked_for(lab):
+    line = shlex.join(lab.launch_line("ompi4", "allreduce", nodes=1))
+    warning = "ssh: connect to host node9 port 22: No route to host"
+
+    def report(*options, status=0):
+        return lab.trace("run", *options, "--", "sh", "-c", f"echo '{warning}'; {line}; exit {status}").stderr
+    assert "started: all 2 ranks" in (plain := report()) and warning not in plain
+    assert warning in report("-o", "run.json") and warning in report(status=1)
+
+
 @pytest.mark.parametrize("how", ["mpich3", pytest.param("mpich4", marks=LONG)])
 def test_hydras_events_are_those_of_its_verbose_log(lab, how):
     """On one host, because the lines of two proxies mix. The log knows a rank only by the proxy's descriptor."""

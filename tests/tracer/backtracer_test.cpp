@@ -202,6 +202,22 @@ TEST(Module, OutlivesAFileThatIsCutShortOnDisk) {
   EXPECT_EQ(module->frame_at(main).function, "");
 }
 
+TEST(Module, PlacesAMappingOfCodeThatHoldsTheOtherSegmentsToo) {
+  // As lld lays out a small library. With pages of 64 KiB, each segment's mapping starts at the file's first byte.
+  struct {
+    Elf64_Ehdr header{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64},
+                      .e_machine = arch::kElfMachine,
+                      .e_phoff = sizeof(Elf64_Ehdr),
+                      .e_phnum = 3};
+    std::array<Elf64_Phdr, 3> loads{{{PT_LOAD, PF_R, 0, 0, 0, 0x600},
+                                     {PT_LOAD, PF_R | PF_X, 0x600, 0x10600, 0, 0x200},
+                                     {PT_LOAD, PF_R | PF_W, 0x800, 0x20800, 0, 0xa000}}};
+  } const file;
+  const auto module = Module::parse(FileImage::of({reinterpret_cast<const char*>(&file), sizeof file}), "", "small.so");
+  EXPECT_EQ(module->address_of_mapped_code(0, 0x10000), 0x10000U);
+  EXPECT_EQ(module->address_of_mapped_code(0x1000, 0x1000), std::nullopt);
+}
+
 TEST(Backtracer, LeavesAStoppedProcessStopped) {
   Tracee tracee{"alloca"};
   tracee.signal(SIGSTOP);

@@ -66,6 +66,20 @@ class User {
   Screen screen_;
 };
 
+// Makes one more rank of a hung_job() stay outside MPI_Init, in this wait.
+void make_late(Capture& job, int rank, const Wait& wait) {
+  Process& process = *std::ranges::find(job.processes, Rank{rank}, &Process::rank);
+  const ProcessState state{.run = RunState::sleeping, .init = InitState::not_called, .wait = job.waits.add(wait)};
+  process.states = {state, state};
+  process.threads.front().stacks.assign(2, job.stacks.add({{.function = "main", .module = "solver"}}));
+  std::erase_if(job.timeline, [&](const Event& event) { return event.ranks.contains(Rank{rank}); });
+}
+
+// For a hung_job() on one host.
+Wait lock_held_by(const std::string& path, int rank) {
+  return {.syscall = "flock", .target = WaitTarget::lock, .path = path, .holders = std::vector{Pid{700001 + rank}}};
+}
+
 TEST(Screen, OpensOnWhatIsStuckAndWhy) {
   EXPECT_THAT(User{hung_job(2, 2, 3)}.sees(),
               AllOf(HasSubstr("job 4711 (Slurm)"), HasSubstr("sampled 3 s ago"), HasSubstr("stalled[rank-not-in-init]"),
@@ -76,7 +90,7 @@ TEST(Screen, OpensOnWhatIsStuckAndWhy) {
 TEST(Screen, ShowsOneCulpritAmongThousandsOfRanksInTheMap) {
   for (const auto& [hosts, ranks_on_host] : {std::pair{2, 1000}, {20, 100}, {500, 4}}) {
     const std::string seen = User{hung_job(hosts, ranks_on_host, 1777)}.sees();
-    EXPECT_THAT(seen, AllOf(ContainsRegex("bMb"), HasSubstr("the oddest of"), HasSubstr("Findings"))) << hosts;
+    EXPECT_THAT(seen, AllOf(ContainsRegex("bMb"), HasSubstr("the oddest of"), HasSubstr("What to do"))) << hosts;
   }
 }
 
@@ -86,12 +100,81 @@ TEST(Screen, PutsTheCulpritFirstAndFoldsTheOtherHosts) {
                     ContainsRegex("node1 +700000 barrier +8 ranks"), Not(HasSubstr("rank 0 "))));
 }
 
-TEST(Screen, ReachesTheCulpritsStackWithOneKeyAndComesBackAmongItsNeighbours) {
+TEST(Screen, ReachesTheCulpritsStackWithOneKey) {
   User user{hung_job(16, 8, 37)};
   EXPECT_THAT(user.types(U"c"), AllOf(HasSubstr("rank 37 on node5"), HasSubstr("#1 read_input"),
                                       ContainsRegex("fifo +/scratch/in.fifo"), ContainsRegex("open files +1024")));
-  user.presses(key::escape);
+}
+
+TEST(Screen, ComesBackToWhereTheCulpritWasAskedFor) {
+  Capture job = hung_job(2, 2, 3);
+  make_late(job, 2, {.syscall = "nanosleep"});
+  for (const std::u32string_view place : {U"1jj", U"3j", U"4", U"2\\node1\nG\n", U"?"}) {
+    User user{job};
+    const std::string before = user.types(place);
+    const std::string selected = user.selection();
+    EXPECT_THAT(user.types(U"c"), HasSubstr("› rank 2"));
+    EXPECT_THAT(user.types(U"c"), HasSubstr("› rank 3"));
+    EXPECT_EQ(user.presses(key::escape), before);
+    EXPECT_EQ(user.selection(), selected);
+  }
+}
+
+TEST(Screen, OpensTheProcessesOnTheCulpritOnceThereIsOne) {
+  User user{hung_job(16, 8, -1)};
+  user.types(U"2");
+  EXPECT_THAT(user.selection(), HasSubstr("mpiexec"));
+  user.gets(hung_job(16, 8, 37));
   EXPECT_THAT(user.selection(), HasSubstr("rank 37"));
+  user.types(U"k");
+  user.gets(hung_job(16, 8, 37));
+  EXPECT_THAT(user.selection(), HasSubstr("hydra_pmi_proxy"));
+}
+
+TEST(Screen, KeepsTheNameOfTheAwaitedFileInTheProcessList) {
+  for (const auto& [name, shown] :
+       {std::pair{"in.fifo", "open(\"…/in.fifo\")"}, {"boundary_conditions.fifo", "boundary_conditions.fifo"}}) {
+    Capture job = hung_job(2, 2, 3);
+    job.waits.rows[0].path = fmt::format("/lustre/scratch/project-0042/runs/{}", name);
+    User user{job};
+    user.types(U"2");
+    EXPECT_THAT(user.selection(), HasSubstr(shown));
+    user.size.width = 150;
+    EXPECT_THAT(user.selection(), HasSubstr(job.waits.rows[0].path));
+  }
+}
+
+TEST(Screen, DrawsTheWaitsFirstAndOpensTheCulpritFromThem) {
+  User user{hung_job(2, 2, 3)};
+  EXPECT_THAT(user.sees(), ContainsRegex("Who waits for whom  ──→ observed  ··→ inferred *\n"
+                                         "  3 ranks ──→ barrier ··→ ! rank 3 on node2 ──→ the FIFO /scratch/in.fifo"));
+  user.clicks("the FIFO");
+  EXPECT_THAT(user.presses(key::enter), HasSubstr("#1 read_input"));
+  EXPECT_THAT(User{hung_job(2, 2, -1)}.sees(), Not(HasSubstr("Who waits")));
+}
+
+TEST(Screen, DrawsAForkAndACycle) {
+  Capture job = hung_job(1, 4, 3);
+  make_late(job, 2, lock_held_by("/a", 0));
+  make_late(job, 1, lock_held_by("/b", 3));
+  const std::string seen = User{job, {120, 30}}.sees();
+  EXPECT_THAT(seen, ContainsRegex("  rank 0 ──→ barrier *\n"
+                                  " {13}├··→ ! rank 2 on node1 ──→ the lock on /a ──→ rank 0 on node1 ──→ back to "
+                                  "barrier: a cycle *\n"
+                                  " {13}├··→ ! rank 3 on node1 ──→ the FIFO [^\n]*\n"
+                                  " {13}└··→ rank 1 on node1 ──→ the lock on /b ──→ rank 3 on node1 \\(as above\\)"));
+}
+
+TEST(Screen, LeavesTheAdviceOnTheFirstScreenHoweverLongTheChainIs) {
+  Capture job = hung_job(1, 12, 11);
+  for (int rank = 1; rank < 11; ++rank)
+    make_late(job, rank, lock_held_by(fmt::format("/lustre/scratch/project-0042/runs/part-{}.lock", rank), rank + 1));
+  job.waits.rows[0].holders.emplace();  // The FIFO has no writer, so the advice is to start one.
+  User user{job};
+  EXPECT_THAT(user.sees(), AllOf(HasSubstr("more rows ›"), HasSubstr("a regular file")));
+  user.clicks("more rows");
+  EXPECT_THAT(user.presses(key::enter), HasSubstr("› Waits"));
+  EXPECT_THAT(user.presses(key::end), AllOf(HasSubstr("further waits"), Not(HasSubstr("more rows"))));
 }
 
 TEST(Screen, GoesToARankThatIsFoldedAwayAndFilteredOut) {

@@ -8,12 +8,13 @@ import subprocess
 
 import pytest
 
-from lab import Lab, eventually
+from lab import ROOT, Lab, eventually
 from lab.window import Window
 
 STALLED = r"stalled\[rank-not-in-init\]"
 VIEWS = {
-    "1": (r"before-init +1 rank", r"barrier +3 ranks", r"node1 bb$", r"node2 bM$", r"^  help "),
+    "1": (r"before-init +1 rank", r"barrier +3 ranks", r"node1 bb$", r"node2 bM$", r"^  what .*stuck", r"^  next ",
+          r"^  3 ranks (──→|-->) barrier (··→|\.\.>) ! rank 3 on node2"),
     "2": (r"hydra_pmi_proxy +node2.*\n!.*rank 3 +node2 +\d+ before-init", r"rank 0 +node1 +\d+ barrier"),
     "c": (r"rank 3 on node2 .* culprit", r"#\d misbehave", r"PMI link +open"),
     "3": (r"4 ranks 0-3 .* main", r"1 rank 3 .* misbehave", r"3 ranks 0-2 .* PMPI_Init"),
@@ -169,6 +170,23 @@ def test_shows_every_view_of_a_capture_at_any_size(window, product, saved):
     assert_restored(window)
 
 
+def test_shows_the_advice_and_the_file_at_80_by_24_and_comes_back_from_the_culprit(window, product, tmp_path):
+    capture = (ROOT / "tests/exporters/saved/version-1.json").read_text()
+    (tmp_path / "fifo.json").write_text(capture.replace("/tmp/path1.fifo", "/lustre/scratch/project-0042/mesh.fifo"))
+    window.run(product, "analyze", "--live", "fifo.json")
+    window.shows(r"──→ the FIFO /lustre/scratch/project-0042/mesh.fifo", r"or\s+use\s+a\s+regular\s+file")
+    window.type("2")
+    window.shows(r'^!.*rank 3 .*open\("…/mesh.fifo"\)')
+    window.press("Enter")
+    window.shows("› rank 3")
+    window.type("3")
+    stacks = window.shows("OUTERMOST")
+    window.type("c")
+    window.shows("› rank 3", "culprit")
+    window.press("Escape")
+    assert window.shows("OUTERMOST") == stacks
+
+
 def test_searches_filters_and_saves_with_function_keys_and_the_mouse(window, product, saved, tmp_path):
     window.run("env", "TERM=screen", product, "analyze", "--live", saved)
     window.shows("qQuit")
@@ -183,6 +201,9 @@ def test_searches_filters_and_saves_with_function_keys_and_the_mouse(window, pro
     window.press("F2", "C-u", *"a.json", "Tab", "Enter")
     window.shows("Saved a.html")
     assert "rank-not-in-init" in (tmp_path / "a.html").read_text()
+    window.press("F2", "C-u", *"a.html", "Tab", "Enter")
+    window.shows("Saved a.wireup")
+    assert subprocess.run([product, "analyze", tmp_path / "a.wireup"], capture_output=True, timeout=60).returncode == 1
     window.type("s\x15absent/a.txt\n")
     window.shows("absent/a.txt.*No such file")
     window.press("F1")

@@ -1,4 +1,4 @@
-// Flux. The instance that is asked is the one that `flux` finds: FLUX_URI, or else the system's.
+// Flux. We ask the instance that `flux` itself finds: FLUX_URI, or else the system instance.
 #include "attach/schedulers/flux.h"
 
 #include "attach/schedulers/plain_job.h"
@@ -12,9 +12,10 @@ namespace {
 constexpr std::string_view kFields = "{id.f58}|{username}|{state}|{runtime}|{nodelist}|";
 constexpr std::string_view kPrefix = "ƒ";  // "f" where the locale is not UTF-8
 constexpr std::string_view kDigits = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
-constexpr std::uint64_t kFirstId = 1 << 24;  // An id's upper bits count milliseconds, so none looks like a PID.
+// An id's upper bits count milliseconds, so every id is larger than any PID.
+constexpr std::uint64_t kFirstId = 1 << 24;
 
-// "3ETxsR9H" of "ƒ3ETxsR9H"; empty for any other text.
+// Returns "3ETxsR9H" for "ƒ3ETxsR9H", and an empty string for text that is not such an id.
 std::string_view digits_of(std::string_view id) {
   if (!id.starts_with(kPrefix) && !id.starts_with('f')) return "";
   id.remove_prefix(id.starts_with('f') ? 1 : kPrefix.size());
@@ -47,18 +48,18 @@ std::optional<PlainJob> parse_job(std::string_view line) {
                               .hosts = distinct_hosts({hosts.begin(), hosts.end()}),
                               .age = parse_number<Seconds>(fields[3]),
                               .user = std::string{fields[1]}},
-                  // The job's locale need not be ours.
+                  // The job's locale may differ from ours, so accept both prefixes.
                   .marks = {*mark_of(std::string{kPrefix} + digits), *mark_of("f" + digits)},
                   .cancel_command = {"flux", "cancel", "f" + digits}};
 }
 
-// With no id, the user's own jobs or everyone's. Only then is the name asked for: with a newline, it could pass for
-// another job.
+// With no id, lists the user's own jobs or everyone's. The job's name is asked for only then, because a name with a
+// newline could forge another job's record.
 Result<std::vector<PlainJob>> show_jobs(std::string_view id, Deadline deadline, bool is_everyones = false) {
   std::vector<std::string> command{"flux", "jobs", "-n", "-o", std::string{kFields} + (id.empty() ? "{name}" : "")};
   if (!id.empty()) command.push_back(digits_of(id).empty() ? std::string{id} : fmt::format("f{}", digits_of(id)));
   if (is_everyones) command.emplace_back("--user=all");
-  // Flux CD has a command of the same name.
+  // Flux CD, an unrelated product, also has a command called `flux`.
   const auto text = ask_scheduler(kFlux, std::move(command),
                                   {.no_such_job = {"*JobID*unknown*", "*invalid JobID*"},
                                    .not_set_up = {"*Unable to connect to Flux*", "*unknown command*"}},

@@ -4,7 +4,7 @@
 
 namespace wireup::flux {
 
-// A batch script or an allocation's shell runs in a Flux instance of its own, where it is no job and has no job id.
+// Whether we run in a nested Flux instance, as a batch script or an allocation's shell does. There is no job id there.
 bool is_in_own_instance();
 Result<std::vector<std::string>> hosts_of_own_instance(Deadline deadline);
 

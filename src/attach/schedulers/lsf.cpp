@@ -27,7 +27,7 @@ std::optional<JobMark> mark_of(std::string_view id) {
 
 bool is_job_id(std::string_view id) { return mark_of(id).has_value(); }
 
-// "4711|0|ada|RUN|352 second(s)|4*node1:4*node2|name". What has no value is "-".
+// Parses "4711|0|ada|RUN|352 second(s)|4*node1:4*node2|name". A field with no value is "-".
 std::optional<PlainJob> parse_job(std::string_view line) {
   const auto fields = split(line, '|');
   if (fields.size() < 7) return std::nullopt;
@@ -48,9 +48,9 @@ std::optional<PlainJob> parse_job(std::string_view line) {
                   .cancel_command = {"bkill", id}};
 }
 
-// With no id, the user's own jobs or everyone's. -X lists hosts, where a site would show the names of their groups. The
-// job's name may hold a delimiter or a newline, so it comes last, and is left out where the owner and hosts are acted
-// on.
+// With no id, lists the user's own jobs or everyone's. -X prints hosts where a site would show the names of host
+// groups. A job's name may hold a delimiter or a newline, so it comes last. It is left out when an id is given, because
+// we then act on the owner and hosts.
 Result<std::vector<PlainJob>> show_jobs(std::string_view id, Deadline deadline, bool is_everyones = false) {
   std::vector<std::string> command{"bjobs", "-noheader", "-X", "-o",
                                    fmt::format("{} {} delimiter='|'", kFields, id.empty() ? "job_name" : "queue")};
@@ -76,4 +76,5 @@ Result<std::vector<Listing>> list(bool is_everyones, Deadline deadline) {
 }  // namespace
 }  // namespace wireup::lsf
 
-const wireup::Scheduler wireup::kLsf{"LSF", "bjobs", "LSB_JOBID", lsf::is_job_id, lsf::find, lsf::list, lsf::mark_of};
+const wireup::Scheduler wireup::kLsf{"LSF",     "bjobs",   "LSB_JOBID",  lsf::is_job_id,
+                                     lsf::find, lsf::list, lsf::mark_of, "-V"};

@@ -22,9 +22,9 @@ Result<std::string> ask(std::vector<std::string> command, Deadline deadline) {
                        deadline);
 }
 
-// "Job Id: 88.pbs01", then "    name = value" lines. A long value is cut anywhere, and goes on after a tab.
-// qstat cannot leave out what the user wrote, in which a newline may start what looks like an attribute. The true one
-// is then there too, so nothing is given if a decisive one stands twice.
+// Parses "Job Id: 88.pbs01" followed by "    name = value" lines. A long value is split anywhere, and continues after a
+// tab. qstat always prints text that the user wrote, in which a newline can forge an attribute. The real attribute is
+// then there too, so this returns nothing if one of kDecisive appears twice.
 std::optional<std::vector<Attributes>> parse_records(std::string_view text) {
   std::vector<Attributes> records;
   std::string* value = nullptr;
@@ -96,7 +96,8 @@ Result<Target> find(std::string_view id, Deadline deadline) {
   if (jobs && jobs->size() > 1 && !contains(id, "[]")) return ambiguous_record(id);
   auto target = target_of_plain_job(id, jobs);
   if (!target) return target;
-  // Among an array's records, one that its user has made up would go unnoticed. Asked for alone, a job has one.
+  // A user could forge a record among those of an array.
+  // So ask again for the element alone, which must have one record.
   const std::string exact = contains(id, "[]") ? target->job.id : std::string{id};
   const auto number_of = [](std::string_view job) { return job.substr(0, job.find_first_of("[.@")); };
   if (!is_job_id(exact) || contains(exact, "[]") || number_of(exact) != number_of(id)) return ambiguous_record(id);
@@ -113,7 +114,7 @@ Result<std::vector<Listing>> list(bool is_everyones, Deadline deadline) {
   return ids.empty() ? std::vector<Listing>{} : listings_of(show_jobs(ids, deadline));
 }
 
-// PBS_JOBID includes the server's name.
+// PBS_JOBID includes the server's name, so a bare number cannot identify the job's processes.
 std::optional<JobMark> mark_of(std::string_view id) {
   if (!contains(id, ".")) return std::nullopt;
   return JobMark{{{"PBS_JOBID", std::string{split_once(id, "@").first}}}};

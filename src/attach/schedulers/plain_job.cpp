@@ -12,7 +12,8 @@
 namespace wireup {
 namespace {
 
-// A user's own agents see no other user's processes, so a directory service that hangs need not stop them.
+// Only root needs the owner's account. Another user's agents see only that user's processes anyway, so a directory
+// service that hangs need not stop them.
 Result<Account> owner_of_job(std::string_view id, const std::string& name) {
   const auto account = account_named(name);
   if (account || own_account().user != 0) return account.value_or(own_account());
@@ -31,7 +32,7 @@ Result<std::string> ask_scheduler(const Scheduler& scheduler, std::vector<std::s
   const std::string program = command.front();
   const auto answer = run_command({.arguments = std::move(command)}, deadline);
   if (!answer) return answer.error().code == ENOENT ? answer.error() : silence(answer.error().message);
-  // bjobs and flux refuse with status 0.
+  // bjobs and flux exit with 0 even when they refuse a request.
   if (answer->status == 0 && !trim(answer->output).empty()) return answer->output;
   const std::string said{trim(answer->errors + answer->output)};
   const auto fits = [&](std::string_view pattern) { return matches_pattern(said, pattern); };

@@ -12,26 +12,26 @@ struct PlainJob {
   std::vector<std::string> cancel_command;
 };
 
-// Patterns (see matches_pattern) for what a scheduler's commands say when they fail.
+// Patterns (see matches_pattern) for the error messages of a scheduler's commands.
 struct Refusals {
   std::vector<std::string_view> no_such_job;
-  std::vector<std::string_view> not_set_up;  // also what another product's command of the same name says
+  std::vector<std::string_view> not_set_up;  // also the errors of another product's command of the same name
 };
 
 // The command's output. Errors have the codes that Scheduler::find states.
 Result<std::string> ask_scheduler(const Scheduler& scheduler, std::vector<std::string> command,
                                   const Refusals& refusals, Deadline deadline);
 
-// For an answer in which the job's owner or hosts stand more than once.
+// The error for a scheduler's answer that gives a job's owner or hosts more than once.
 Error ambiguous_record(std::string_view id);
 
 // `jobs` are what the scheduler said about `id`: one job, or the elements of an array.
 Result<Target> target_of_plain_job(std::string_view id, const Result<std::vector<PlainJob>>& jobs);
 Result<std::vector<Listing>> listings_of(const Result<std::vector<PlainJob>>& jobs);
 
-// Without repeats, and without what is not safe as a host's name.
+// Drops repeated names, and names that are not safe to pass to ssh.
 std::vector<std::string> distinct_hosts(const std::vector<std::string_view>& names);
-// "1-02:03:04", "2:03", "352"
+// Parses "1-02:03:04", "2:03" or "352".
 std::optional<Seconds> parse_elapsed(std::string_view text);
 
 }  // namespace wireup

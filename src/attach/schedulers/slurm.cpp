@@ -1,7 +1,8 @@
-// Slurm's JSON changes with each release, and the text of squeue and scontrol does not.
+// This reads the text of squeue and scontrol, because Slurm's JSON changes with each release.
 //
-// scontrol prints a job's name, comment and paths among its fields, where they can pass for any other. So a job's owner
-// and hosts come from squeue, which is asked for nothing that a user writes. A step's record is only the job's claim.
+// scontrol prints a job's name, comment and paths among its fields, so a user could forge any other field. A job's
+// owner and hosts therefore come from squeue, which is asked for no field that a user writes. Step records do come from
+// scontrol, and are not trusted.
 #include "attach/schedulers/slurm.h"
 
 #include <unistd.h>
@@ -30,16 +31,16 @@ struct JobRecord {
 };
 
 struct StepRecord {
-  std::string job;  // as shown
+  std::string job;  // as Slurm shows it, such as "4711_3"
   std::string number;
   Step step;
   LauncherPlace srun;
 
-  // Since 23.11, Slurm does not keep it for the step of an mpiexec.
+  // Since Slurm 23.11, the step of an mpiexec no longer records its srun's host and pid.
   bool has_srun() const { return srun.pid != Pid{} && is_host_name(srun.host); }
 };
 
-// A job's other name since Slurm 26.05, such as s8FXJ3K2M0N400.
+// Since Slurm 26.05, a job also has an id such as s8FXJ3K2M0N400, called a SLUID.
 bool is_sluid(std::string_view job) {
   constexpr std::size_t kLength = 14;
   return job.size() == kLength && job.starts_with('s') &&
@@ -106,7 +107,7 @@ Result<std::vector<JobRecord>> show_jobs(std::string_view id, Deadline deadline)
   return jobs;
 }
 
-// A step's name may hold a newline.
+// Splits the output into one string for each step. A step's name may hold a newline, so a record can span lines.
 std::vector<std::string> step_records(std::string_view text) {
   std::vector<std::string> records;
   for (const std::string_view line : words(text, "\n")) {
@@ -116,7 +117,7 @@ std::vector<std::string> step_records(std::string_view text) {
   return records;
 }
 
-// A job's numbered steps, ours aside. Where stepmgr is on, Slurm lists them only for a job that is named.
+// The job's numbered steps, without ours. If stepmgr is on, Slurm lists steps only when it is given the job's id.
 Result<std::vector<StepRecord>> show_steps(const JobRecord& job, Deadline deadline) {
   const auto text = ask({"scontrol", "--oneliner", "show", "step", job.id}, deadline);
   if (!text && text.error().code != ESRCH) return text.error();
@@ -141,7 +142,7 @@ Result<std::vector<StepRecord>> show_steps(const JobRecord& job, Deadline deadli
   return steps;
 }
 
-// Under the name that the target already has for it, if it has one.
+// Adds the host unless the target has it, perhaps with or without a domain. Returns the name that the target uses.
 std::string add_host(const std::string& name, Target& target) {
   const auto known =
       std::ranges::find_if(target.hosts, [&](const std::string& host) { return same_host_name(host, name); });
@@ -183,7 +184,8 @@ bool is_running(const JobRecord& job) {
   return matches_any(job.state, "RUNNING SUSPENDED CONFIGURING STOPPED SIGNALING RESIZING");
 }
 
-// One MPI job spans all components of a heterogeneous job, whichever is named. An array's elements are separate jobs.
+// The records of the job. One MPI job spans all components of a heterogeneous job, so naming any one gives all. The
+// elements of an array are separate jobs.
 Result<std::vector<JobRecord>> components_of(std::string_view id, Deadline deadline) {
   auto jobs = show_jobs(id, deadline);
   if (jobs && !jobs->front().het_leader.empty() && jobs->front().het_leader != id)
@@ -201,7 +203,8 @@ Result<std::vector<JobRecord>> components_of(std::string_view id, Deadline deadl
                jobs->size(), jobs->front().shown_id);
 }
 
-// One element of an array has the array's own number, by which scancel would end them all.
+// Uses the form "4711_3": one element has the array's own number as its id,
+// and scancel of that would end every element.
 std::vector<std::string> cancel_command(const JobRecord& job, std::string_view step) {
   return {"scancel", parse_number<std::uint32_t>(step) ? fmt::format("{}.{}", job.shown_id, step) : job.shown_id};
 }
@@ -231,7 +234,8 @@ Result<Target> find(std::string_view id, Deadline deadline) {
     for (const StepRecord& step : steps.value_or({})) {
       if (!is_whole_job && step.number != step_number) continue;
       add_step(job, step, target);
-      // Its mpiexec runs where the job's script or shell does, and is found by the port that its proxies call.
+      // A step without an srun is an mpiexec's.
+      // That mpiexec runs where the job's script or shell does, so add that host.
       const std::string& home =
           job.submit_host.empty() && !job.allocation.hosts.empty() ? job.allocation.hosts.front() : job.submit_host;
       if (!step.has_srun() && is_host_name(home)) add_host(home, target);
@@ -244,8 +248,8 @@ Result<Target> find(std::string_view id, Deadline deadline) {
   return target;
 }
 
-// A job's name may hold anything, and so pass for a record of its own. That must not hide another job, so names are
-// asked for apart. Each ends with ASCII's record separator.
+// Asks for the jobs' names in a separate query. A name may hold any text, and could otherwise forge a record that hides
+// another job. Each record ends with ASCII's record separator.
 std::map<std::string, std::string> job_names(const std::string& whose, Deadline deadline) {
   const std::string text = ask({"squeue", "--noheader", whose, "--format=%i|%j\x1e"}, deadline).value_or("");
   std::map<std::string, std::string> names;
@@ -313,7 +317,7 @@ Result<std::vector<JobRecord>> possible_jobs(const Srun& srun, const Target& tar
     const bool is_other_element = is_named && job.id != id && job.het_leader != id;
     return job.owner.user != target.selector.owner || !is_running(job) || is_other_element;
   });
-  // An srun that was given no job has most often made its own, which is then the latest from its host.
+  // An srun that was given no job has usually made its own, which is then the latest job submitted from its host.
   std::ranges::sort(possible, std::greater{}, [&](const JobRecord& job) {
     return std::pair{same_host_name(job.submit_host, srun.place.host), parse_number<std::uint32_t>(job.id)};
   });
@@ -321,8 +325,9 @@ Result<std::vector<JobRecord>> possible_jobs(const Srun& srun, const Target& tar
   return possible;
 }
 
-// Nothing ties such a step to its srun, and another mpiexec may run in the same job. So only its hosts are taken, and
-// the proxies there are known by whom they call.
+// Adds the hosts of the steps that record no srun. Such a step cannot be matched to this srun, and another mpiexec may
+// run in the same job.
+// So only its hosts are added, and the proxies there are recognised by the address that they call back to.
 bool add_hosts_of_launcher_steps(const Srun& srun, const std::vector<StepRecord>& steps, Target& target) {
   bool is_found = false;
   for (const StepRecord& record : steps) {

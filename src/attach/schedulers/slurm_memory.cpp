@@ -10,7 +10,8 @@ namespace wireup::slurm {
 namespace {
 
 constexpr Seconds kMemoryPatience = 2;
-constexpr double kMostUsed = 0.9;  // of the limit. Hosts differ, and Slurm's figures leave some memory out.
+// A fraction of the limit. It leaves a margin, since hosts differ and Slurm's figures leave some memory out.
+constexpr double kMostUsed = 0.9;
 
 // The value of "NAME = value" in what `scontrol show config` prints.
 std::string_view setting(std::string_view config, std::string_view name) {
@@ -21,7 +22,8 @@ std::string_view setting(std::string_view config, std::string_view name) {
   return "";
 }
 
-// The bytes of "mem=1.50G" in a list of trackable resources; `unit` is the power of 1024 that a bare number has.
+// Reads "mem=1.50G" from a list of Slurm's trackable resources, in bytes.
+// A number with no suffix is in units of 1024 to the power `unit`.
 std::optional<double> memory_in(std::string_view resources, std::size_t unit) {
   constexpr std::string_view kUnits = "BKMGTP";
   for (std::string_view resource : words(resources, ",")) {
@@ -36,7 +38,7 @@ std::optional<double> memory_in(std::string_view resources, std::size_t unit) {
   return std::nullopt;
 }
 
-// Of the fullest host, as if it ran its share of every step and each task were as large as the step's largest.
+// An estimate for the fullest host: it runs its share of every step, and each task is as large as its step's largest.
 double most_used_on_a_host(std::string_view steps) {
   double used = 0;
   for (const std::string_view line : words(steps, "\n")) {
@@ -69,7 +71,7 @@ StepRoom room_for_step(const Allocation& allocation, const JobMemory& memory, De
                          end);
   if (!steps) return StepRoom::unknown;
   if (most_used_on_a_host(*steps) >= kMostUsed * limit_of_a_host) return StepRoom::doubtful;
-  // With this gatherer, Slurm 22.05 gives 2 MiB for a task that holds 290.
+  // With jobacct_gather/cgroup, Slurm 22.05 has reported 2 MiB for a task that held 290 MiB.
   const bool may_be_too_low = gatherer.ends_with("cgroup") && setting(*config, "SLURM_VERSION") < "23";
   return may_be_too_low ? StepRoom::unknown : StepRoom::enough;
 }

@@ -21,11 +21,29 @@ std::array<pollfd, 3> AgentPipe::interests() {
 
 void AgentPipe::ship(const Shipment& shipment) {
   program_ = shipment.program;
+  shipment_note_ = shipment.note;
   unsent_program_ = *program_;
   if (transport_ == Transport::srun) return;  // Its tasks have the script as an argument.
   // A shell reads ahead, and would take the program for commands: hence the wait for its word, and the `exit`.
   outbox_ = shipment.script + "; exit\n";
   before_ready_.emplace();
+}
+
+void AgentPipe::send(const RelayOrder& order) {
+  outbox_ += to_frame(order);
+  write_outbox();  // The agent's time must not run while the order lies here.
+  if (!answer_due_) answer_due_ = Deadline::after(order.patience);
+  next_order_ = Deadline::after(std::min(order.patience / 2, kHeartbeatInterval));
+}
+
+void AgentPipe::keep_in_touch(Seconds patience) {
+  if (!answer_due_ && next_order_.passed()) send(RelayOrder{.patience = patience});
+}
+
+bool AgentPipe::is_silent() {
+  if (!answer_due_ || !answer_due_->passed()) return false;
+  pollfd unread{child_.output().get(), POLLIN, 0};  // It may be we who were held up.
+  return ::poll(&unread, 1, 0) == 0;
 }
 
 std::string_view AgentPipe::sendable() const {
@@ -51,6 +69,7 @@ void AgentPipe::read_output(News& news) {
       news.deliveries.push_back({std::string{label}, std::move(message)});
   };
   read_available(child_.output(), unfinished_line_);
+  if (!unfinished_line_.empty()) answer_due_.reset();
   if (before_ready_) {
     const std::string latest = *before_ready_ + unfinished_line_;
     before_ready_ = latest.substr(latest.size() - std::min(latest.size(), kReadyForProgram.size()));
@@ -106,7 +125,8 @@ AgentPipe::News AgentPipe::exchange() {
   write_outbox();
   read_output(news);
   read_errors(news);
-  if (!news.deliveries.empty()) child_.untie();  // An agent runs, and ends with its input. A stuck login would not.
+  // An agent runs, and ends with its input. A stuck login would not.
+  if (!news.deliveries.empty() && !stays_tied_) child_.untie();
   return news;
 }
 

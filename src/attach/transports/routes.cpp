@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "model/host_list.h"
 #include "model/secrets.h"
+#include "protocol/framing.h"
 
 namespace wireup {
 namespace {
@@ -102,6 +103,13 @@ bool lacks_program(std::string_view errors, int status) {
          contains(line, "o such file");
 }
 
+// An old dash takes such a program for a script.
+bool is_for_other_processor(std::string_view errors) {
+  const std::string line = telling_line(errors, own_program());
+  return contains(line, "xec format error") || contains(line, "cannot execute binary") ||
+         contains(line, "Syntax error");
+}
+
 }  // namespace
 
 Command agent_command(Transport transport, const std::string& host, const AttachOptions& options,
@@ -141,6 +149,12 @@ Route explain_failure(Transport transport, std::string_view errors, std::optiona
     if (!has_logged_in && contains(errors, sign.text))
       return {route.via, sign.outcome, telling_line(errors, sign.text)};
   }
+  if (const std::string line = telling_line(errors, kOtherProcessor); !line.empty())
+    return {route.via, RouteOutcome::agent_not_found, line};
+  if (status && is_for_other_processor(errors)) {
+    return {route.via, RouteOutcome::agent_not_found,
+            fmt::format("it cannot run wireup-trace for {}, and seems to have another processor", kOwnArchitecture)};
+  }
   if (const std::string library = missing_library(errors); status && !library.empty()) {
     route.outcome = RouteOutcome::agent_not_found;
     route.message = fmt::format(
@@ -160,6 +174,10 @@ Route explain_failure(Transport transport, std::string_view errors, std::optiona
   }
   if (route.message.empty()) route.message = fmt::format("it ended with status {}", status.value_or(0));
   return route;
+}
+
+std::string architecture_told_by(const Route& route) {
+  return std::string{split_once(split_once(route.message, kOtherProcessor).second, ",").first};
 }
 
 // "srun: error: node[1-2]: tasks 0-1: Killed"

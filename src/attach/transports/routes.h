@@ -20,6 +20,8 @@ Command step_command(const Allocation& allocation, const std::vector<std::string
 
 // How far a route got, by what its command has printed. No status means that it is still running.
 Route explain_failure(Transport transport, std::string_view errors, std::optional<int> status);
+// That of a host which has turned a shipment down for it, or "".
+std::string architecture_told_by(const Route& route);
 // The hosts on which srun has reported its task gone, in one line of its standard error.
 std::vector<std::string> hosts_of_ended_tasks(std::string_view line);
 // The host on which srun says in that line that it could not start its task, or "".

@@ -20,7 +20,7 @@ struct CallSide {
   RankSet ranks;
 };
 
-// The ranks in each MPI call, the fewest first.
+// Groups the ranks by the MPI call that they are in. Each group is a side; the smallest comes first.
 std::vector<CallSide> sides_in_calls(const Judgement& found) {
   std::map<std::pair<WorldId, std::string>, RankSet> by_call;
   for (const LikeRanks& group : found.groups) {
@@ -44,7 +44,7 @@ void cut_for_headline(Facts& list) {
   list.back() = fact::and_more(list.back(), more);
 }
 
-// The largest side is only counted.
+// The largest side is given as a count of ranks, and the others by their rank numbers.
 Facts describe_sides(const Analysis& job, const std::vector<CallSide>& sides) {
   Facts described;
   for (const CallSide& side : sides) {
@@ -61,19 +61,19 @@ Fact name_group(const Analysis& job, const Processes& ranks) {
   return name_ranks(job, job.worlds()[ranks.front()->world->index], ranks_of(ranks));
 }
 
-// From the call outwards: where a rank is caught inside the library is chance.
+// Shows the stack from the MPI call outwards. The frames inside the call differ by chance from sample to sample.
 EvidenceLine describe_call_site(const Analysis& job, const LikeRanks& group, const Judgement& found) {
   const RankStatus& first = group.first;
   const Process& rank = *first.actor.process;
   const Thread& thread = rank.threads[first.actor.thread];
   const Stack& stack = job.capture().stack_of(thread);
   fact::CallStack site{.frames = {Frame{.function = first.place.call}}};
-  // Python's frames are read a moment after the others, when a rank that moves may be at another line.
+  // Python's frames are read a moment after the native ones, so for a moving rank the two may not match. Show neither.
   if (first.doing != Doing::moves || job.capture().python_stack_of(thread).empty()) {
     site.frames.insert(site.frames.end(), stack.begin() + static_cast<std::ptrdiff_t>(*first.place.caller),
                        stack.end());
     site.python_frames = job.capture().python_stack_of(thread);
-    // PyTorch's calls are functions of Python.
+    // A PyTorch call is itself a Python frame, and must not be shown twice.
     if (!site.python_frames.empty() && site.python_frames.front().function == first.place.call)
       site.frames.erase(site.frames.begin());
   }
@@ -93,7 +93,7 @@ void add_groups(const Analysis& job, const Judgement& found, Claim& claim) {
   }
 }
 
-// The first thing that has a name, along the waits of a rank.
+// The first lock, pipe, socket or other named thing along the rank's chain of waits.
 Fact first_awaited(const Analysis& job, const Process& rank) {
   for (const Actor& actor : job.waits().chain_from({&rank}).actors) {
     const Wait& wait = wait_of(job.capture(), actor);
@@ -105,7 +105,7 @@ Fact first_awaited(const Analysis& job, const Process& rank) {
   return {};
 }
 
-// The file and line of the program's own at which a rank stands.
+// The file and line in the user's own code at which a rank stands.
 Frame own_place(const Capture& capture, const Process& rank) {
   if (const PythonFrame* frame = telling_frame(capture.python_stack_of(rank)))
     return {.file = frame->file, .line = frame->line};

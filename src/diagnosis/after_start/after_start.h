@@ -1,4 +1,4 @@
-// The conclusion on what came after start-up.
+// Says whether a job that is past start-up moves or hangs.
 #pragma once
 
 #include "diagnosis/analysis.h"
@@ -6,7 +6,7 @@
 
 namespace wireup {
 
-// For a job that has started. It takes away the notes that would only repeat it.
+// Fills in `conclusion.after_start`, and removes the notes that would only repeat it. The job must have started.
 void conclude_after_start(const Analysis& job, Conclusion& conclusion);
 
 }  // namespace wireup

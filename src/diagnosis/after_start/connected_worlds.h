@@ -8,7 +8,7 @@ namespace wireup {
 
 using ConnectedWorlds = std::vector<const WorldView*>;
 
-// Of the MPI worlds that have a live rank.
+// Groups the MPI worlds that have a live rank.
 std::vector<ConnectedWorlds> connected_worlds_of(const Analysis& job);
 
 }  // namespace wireup

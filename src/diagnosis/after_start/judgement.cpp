@@ -8,11 +8,12 @@
 namespace wireup {
 namespace {
 
-constexpr Seconds kLongestWaitForCpu = 60;  // beyond the stall timeout
+// How long past the stall timeout it is worth waiting for starved ranks to get CPU time.
+constexpr Seconds kLongestWaitForCpu = 60;
 
-// What holds of all the ranks that are judged together.
+// A summary of the RankStatus of all ranks that are judged together.
 struct RanksTally {
-  Seconds shortest = std::numeric_limits<Seconds>::max();  // for which one has stood still
+  Seconds shortest = std::numeric_limits<Seconds>::max();  // the shortest time that any rank has been still
   Seconds longest = 0;
   bool has_lasted = true;
   bool had_chance = true;
@@ -54,7 +55,7 @@ bool has_socket(const Processes& ranks, Test test) {
   return std::ranges::any_of(ranks, [&](const Process* rank) { return std::ranges::any_of(rank->sockets, test); });
 }
 
-// Calls and the ranks in each, the largest side first.
+// The calls of this kind and the ranks in each, the largest group first.
 std::vector<std::pair<std::string_view, Processes>> sides_of(const Judgement& found, Awaits kind) {
   std::map<std::string_view, Processes> by_call;
   for (const LikeRanks& group : found.groups) {
@@ -73,7 +74,7 @@ bool is_stuck_on_storage(const Analysis& job, const Process& rank) {
   return last.process->threads[last.thread].state == RunState::uninterruptible || wait.target == WaitTarget::file;
 }
 
-// A rank that waits for another rank's lock or pipe is held up itself.
+// Leaves out each blocked rank that only waits for another blocked rank's lock or pipe, unless they form a cycle.
 Processes roots_among(const Analysis& job, const Processes& blocked) {
   const std::set<const Process*> all{blocked.begin(), blocked.end()};
   Processes roots;
@@ -86,7 +87,8 @@ Processes roots_among(const Analysis& job, const Processes& blocked) {
   return roots;
 }
 
-// Of several kinds of culprit, the one that is least likely to be an effect of the others.
+// Blames stopped ranks first, then blocked ranks, then ranks that are gone.
+// The earlier kinds are less likely to be an effect of the others.
 void blame_absent(const Analysis& job, const ConnectedWorlds& worlds, Judgement& found) {
   found.culprits = found.ranks_that(Doing::stopped);
   if (!found.culprits.empty()) {
@@ -109,7 +111,8 @@ void blame_absent(const Analysis& job, const ConnectedWorlds& worlds, Judgement&
   }
 }
 
-// Ranks in a collective call wait for all the others, so those that send or receive instead are the odd ones.
+// Blames ranks when all are in MPI calls. If the collectives differ, the minority is blamed. If some ranks are in a
+// collective, which waits for everyone, the ranks that send or receive instead are blamed.
 void blame_calls(Judgement& found) {
   const auto collective = sides_of(found, Awaits::group);
   const auto pairwise = sides_of(found, Awaits::peers);

@@ -8,9 +8,9 @@ namespace wireup {
 namespace {
 
 constexpr std::uint16_t kLeastSamplesAlike = 3;
-constexpr std::uint32_t kLeastYields = 32;  // Libraries look at some of their channels only every few turns.
+constexpr std::uint32_t kLeastYields = 32;  // An MPI library polls some of its transports only every few rounds.
 constexpr Seconds kLeastSpin = 0.05;
-constexpr Seconds kSecondsForAMib = 0.001;  // to copy or reduce it, on a slow processor
+constexpr Seconds kSecondsForAMib = 0.001;  // the time to copy or reduce 1 MiB on a slow processor
 constexpr Seconds kLongestFlush = 60;
 constexpr std::size_t kMostAwaited = 64;
 
@@ -26,8 +26,9 @@ bool is_halted(RunState state) {
   return state == RunState::stopped || state == RunState::traced || state == RunState::frozen;
 }
 
-// A thread that runs inside MPI may be short of a processor, or at work on a large buffer. It only polls if it gives
-// its processor away, or has run for longer than it takes to go through all its memory.
+// Whether a thread inside MPI is known to be only waiting. A running thread might instead be starved of CPU, or working
+// on a large buffer.
+// It must be polling if it keeps yielding the CPU, or has run for longer than it takes to go through all its memory.
 bool had_its_chance(const Capture& capture, const Thread& thread, const Stillness& still) {
   if (thread.state == RunState::sleeping) return true;
   const Stack& stack = capture.stack_of(thread);
@@ -40,14 +41,14 @@ bool may_wake_by_itself(const Thread& thread, const Wait& wait) {
   return thread.state == RunState::sleeping && wait.timed.value_or(true);
 }
 
-// The kernel may write a whole checkpoint out in one sleep.
+// The kernel may write out a whole checkpoint in one system call, so a wait in a write or sync may still end.
 bool may_be_flushing(const Process& rank, const Wait& wait) {
   const bool flushes = wait.target == WaitTarget::file && (wait.writing || matches_any(wait.syscall, "f*sync close"));
   return flushes && rank.stillness && rank.stillness->seconds < kLongestFlush;
 }
 
 Processes awaited_by_threads(const Analysis& job, const Process& process) {
-  Processes awaited = job.children_of(process);  // A child may signal it, or open its FIFO later.
+  Processes awaited = job.children_of(process);  // A child may signal the process, or open its FIFO later.
   for (std::size_t i = 0; i < process.threads.size(); ++i) {
     for (const Pid pid : wait_of(job.capture(), {&process, i}).holders.value_or(std::vector<Pid>{})) {
       if (const Process* holder = job.find(process.host, pid)) awaited.push_back(holder);
@@ -67,7 +68,8 @@ void weigh_awaited(const Capture& capture, const Process& awaited, RankStatus& f
   const Change change = recent_change(capture, *awaited.stillness);
   const bool sleeps = awaited.role != Role::rank && !awaited.threads.empty() &&
                       may_wake_by_itself(awaited.threads.front(), capture.wait_of(awaited));
-  // The job's own sleep is part of its work. That of a process outside it is a reason why the job gets nothing.
+  // If a process of the job sleeps, that is part of the job's work, so the rank may still wake. If a process outside
+  // the job sleeps, it is why the rank gets nothing.
   const bool is_outsider = awaited.relation == Relation::outsider;
   if (change >= Change::work) {
     found.doing = Doing::moves;
@@ -115,7 +117,7 @@ void StatusReader::read_threads(const Process& rank, RankStatus& found) {
 
 void StatusReader::follow_waits(const Process& rank, RankStatus& found) const {
   const Actor last = job_.waits().chain_from({&rank}).actors.back();
-  // Nothing says who would end a pause, or signal a condition.
+  // The kernel does not show who would end a pause() or signal a condition variable, so such a wait is not certain.
   found.is_sure = last.process != &rank || wait_of(job_.capture(), last).target != WaitTarget::none ||
                   rank.threads[last.thread].state == RunState::uninterruptible;
   Processes reached{&rank};

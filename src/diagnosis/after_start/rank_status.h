@@ -1,4 +1,4 @@
-// What one rank of a started job is at, and how well that is proved.
+// What one rank of a started job is doing, and how well that is proved.
 #pragma once
 
 #include "diagnosis/analysis.h"
@@ -7,8 +7,8 @@
 namespace wireup {
 
 enum class Doing : std::uint8_t {
-  moves,    // It, or a process that it waits for, has lately got further.
-  unseen,   // The capture lacks its stack, or the comparison of its samples.
+  moves,    // The rank, or a process that it waits for, has recently made progress.
+  unseen,   // The capture lacks its stack, or the comparison between its samples.
   sleeps,   // It will wake by itself, or has lately woken, or is in an MPI call that is not known to block.
   stopped,  // by a signal, a debugger or a frozen cgroup
   blocked,  // outside MPI, or on a file system inside it
@@ -19,14 +19,14 @@ struct RankStatus {
   Doing doing = Doing::unseen;
   Actor actor;                   // its thread that is in MPI, or else its main thread
   ThreadPlace place;             // of that thread
-  Change change = Change::none;  // by which it moves
+  Change change = Change::none;  // the change that shows it to be moving
   Seconds still_for = 0;
-  bool has_lasted = false;  // for the stall timeout, and for enough samples
-  bool had_chance = true;   // to move: it was given a processor
-  bool is_sure = true;      // All that could end its wait was seen.
+  bool has_lasted = false;  // It has been still for the stall timeout, and for enough samples.
+  bool had_chance = true;   // It got enough CPU time to have moved, if it could.
+  bool is_sure = true;      // Everything that could end its wait was observed.
 };
 
-// Like ranks share their stacks, and each stack is read once.
+// Caches what it reads from each stack, since many ranks share one.
 class StatusReader {
  public:
   explicit StatusReader(const Analysis& job) : job_{job} {}

@@ -1,12 +1,12 @@
-// What those who watch a job need to know of the verdict after start-up.
+// Tells the code that samples a job whether the verdict after start-up needs more samples.
 #pragma once
 
 #include "diagnosis/conclusion.h"
 
 namespace wireup {
 
-// Whether the job has started, and only more samples can tell a hang from a job that moves. They must come from the
-// same agents, which compare each sample with the one before. It does not stay true for ever.
+// Whether the job has started, and only more samples can tell if it hangs or moves. The samples must come from the same
+// agents, because each agent compares a sample with its previous one. This turns false after a bounded time.
 inline bool is_undecided_after_start(const Conclusion& conclusion) {
   return conclusion.after_start && conclusion.after_start->needs_more_samples;
 }

@@ -1,4 +1,4 @@
-// What is said of a job that has started.
+// Facts about a job that has started.
 #pragma once
 
 #include "diagnosis/facts/fact.h"
@@ -32,7 +32,7 @@ WIREUP_FACT(all_in_same_call);
 WIREUP_FACT(has_outside_peer);
 WIREUP_FACT(hosts_unconnected);
 
-// Why it is not known
+// Why the state is unknown
 WIREUP_FACT(not_seen_after_start);
 WIREUP_FACT(no_rank_in_call);
 WIREUP_FACT(no_proof_of_hang, Facts sides, Fact why);

@@ -17,7 +17,7 @@ using Facts = std::vector<Fact>;
 
 namespace fact {
 
-// The kind of a text tells redaction how to read it.
+// A text's kind tells redaction how to read it.
 struct Text {
   std::string text;
   TextKind kind = TextKind::prose;
@@ -62,12 +62,12 @@ struct CallStack {
   PythonStack python_frames;
   Wait wait;
   RunState run = RunState::unseen;
-  Count samples = 0;  // that have its stack
-  Count alike = 0;    // that have this one
+  Count samples = 0;  // how many samples have a stack of the thread
+  Count alike = 0;    // how many of those have this same stack
   WIREUP_FIELDS(frames, python_frames, wait, run, samples, alike)
 };
 
-// The first alternative is a value that is not known.
+// std::monostate stands for a value that is not known.
 using Datum = std::variant<std::monostate, bool, std::int64_t, double, Duration, Bytes, Text, HostList, RankSet,
                            Command, CallStack, Step, Event, Message, Facts>;
 
@@ -89,7 +89,7 @@ class Kind {
 
 // The members are defined out of line, as the variant's are slow to compile.
 struct Fact {
-  Fact();  // It says nothing.
+  Fact();  // An empty fact, which says nothing.
   Fact(const fact::Kind& its_kind, std::span<fact::Datum> its_values);
   Fact(const Fact& other);
   Fact(Fact&& other) noexcept;
@@ -103,7 +103,7 @@ struct Fact {
   std::vector<fact::Datum> values;
 };
 
-// Equal for facts of one kind with the same texts and numbers, so that like facts can be folded.
+// A key that is equal for facts of one kind with the same texts and numbers, so that equal facts can be merged.
 std::string folding_key(const Fact& fact);
 
 namespace fact {

@@ -1,4 +1,4 @@
-// What is said of a host's resources, hardware and software. A hazard is a clause that "on HOST" can follow.
+// Facts about a host's resources, hardware and software. A hazard is worded so that "on HOST" can follow it.
 #pragma once
 
 #include "diagnosis/facts/fact.h"
@@ -75,7 +75,7 @@ WIREUP_FACT(cpus_asked, Term asked, Term allowed);
 WIREUP_FACT(oversubscribed);
 WIREUP_FACT(quota_shared, Count ranks, double cpus);
 
-// Hosts that are taken for one
+// Two hosts that are mistaken for one
 WIREUP_FACT(same_host_name, HostName name);
 WIREUP_FACT(same_host_id, HostId id);
 WIREUP_FACT(misleads_mvapich2_only);

@@ -1,4 +1,4 @@
-// What is said of a launch that does not get as far as its ranks.
+// Facts about a launch that does not get as far as starting its ranks.
 #pragma once
 
 #include "diagnosis/facts/fact.h"

@@ -1,4 +1,4 @@
-// What is said of names, addresses, routes and connections.
+// Facts about names, addresses, routes and connections.
 #pragma once
 
 #include "diagnosis/facts/fact.h"

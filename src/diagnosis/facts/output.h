@@ -1,4 +1,4 @@
-// What is said of the lines that a job printed, and of logs.
+// Facts about the lines that a job printed, and about logs.
 #pragma once
 
 #include "diagnosis/facts/fact.h"
@@ -32,6 +32,7 @@ WIREUP_FACT(outside_mpi, Fact rank);
 WIREUP_FACT(held_in_start_up, std::optional<Phase> phase, Term frame);
 WIREUP_FACT(take_all_stacks);
 WIREUP_FACT(left_init);
+WIREUP_FACT(compare_later_stacks);
 WIREUP_FACT(crashed, Fact process);
 WIREUP_FACT(aborted, Fact sender);
 WIREUP_FACT(trace_ends, Term call, Path target);

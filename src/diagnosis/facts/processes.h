@@ -1,4 +1,4 @@
-// What is said of processes: their names, what they do, and whom they wait for.
+// Facts about processes: their names, what they do, and whom they wait for.
 #pragma once
 
 #include "diagnosis/facts/fact.h"
@@ -32,13 +32,13 @@ WIREUP_FACT(made_calls, Fact process, Facts calls);
 WIREUP_FACT(find_polled_file, Path path, HostName host);
 WIREUP_FACT(exit, std::optional<int> signal, Term signal_name, std::optional<int> code);
 
-// Who waits for it
+// Who waits for a process
 WIREUP_FACT(ranks_wait, Count ranks, Count culprits);
-WIREUP_FACT(request_unanswered, Term command, std::optional<Duration> time);
+WIREUP_FACT(request_unanswered, Operation operation, Term command, std::optional<Duration> time);
 WIREUP_FACT(waits_in_phase, std::optional<Phase> phase, Term frame, std::optional<Duration> time);
 WIREUP_FACT(more_worlds_wait, Count count);
 
-// What it waits for
+// What a process waits for
 WIREUP_FACT(socket_peer, HostName host, JobText address);
 WIREUP_FACT(socket_awaited, Fact peer, bool is_reading);
 WIREUP_FACT(fifo, Path path);

@@ -1,4 +1,4 @@
-// What is said of PyTorch's store, of who has come to it, and of its back ends' connections.
+// Facts about PyTorch's store, the processes that have reached it, and the connections of Gloo and NCCL.
 #pragma once
 
 #include "diagnosis/facts/fact.h"
@@ -30,7 +30,7 @@ WIREUP_FACT(attempts_fail_at_once);
 WIREUP_FACT(may_be_between_attempts);
 WIREUP_FACT(open_store_port, HostName host, Count port, Fact port_setting);
 
-// Who has come
+// Who has reached the store
 WIREUP_FACT(agents_are_loading);
 WIREUP_FACT(nodes_awaited, Count expected, Count found);
 WIREUP_FACT(agent_is_gone, HostList hosts, Count expected);

@@ -1,4 +1,4 @@
-// What is said of ranks that are late, gone or odd, and of a job as a whole.
+// Facts about ranks that are late, gone or stuck apart from the rest, and about a job as a whole.
 #pragma once
 
 #include "diagnosis/facts/fact.h"

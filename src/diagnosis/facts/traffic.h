@@ -1,4 +1,4 @@
-// What is said of PMI and PMIx requests, and of the values that they carry.
+// Facts about PMI and PMIx requests, and about the values that they carry.
 #pragma once
 
 #include "diagnosis/facts/fact.h"

@@ -41,7 +41,7 @@ Tie proof_by(const Analysis& job, const Process& rank, Confidence confidence) {
   return by_stuck_process(job, rank, job.phase_of(rank).value_or(Phase::fabric_init), confidence);
 }
 
-// What most hosts have, against which one host's port or address is odd.
+// A count of the working ports across hosts, used to tell whether one host's port is the exception.
 struct Fabric {
   std::map<std::string, std::size_t> hosts_where_active;  // by port
   std::size_t hosts_with_ports = 0;
@@ -62,11 +62,13 @@ struct Fabric {
   bool usually_works() const { return 2 * hosts_with_working_port >= hosts_with_ports; }
 };
 
-// A library may find that it has no way to a peer only at the first message, and then says no more than that.
+// Ties a dead port to a failed job by its output. A library may notice only at the first message that it cannot reach a
+// peer, and its error does not mention the port.
 std::optional<Tie> by_printed_failure(const Analysis& job, const HostView& host) {
   const Capture& capture = job.capture();
   const auto message = std::ranges::find_if(capture.messages, [](const Message& each) {
-    return each.symptom == symptom::kPeerUnreachable || each.symptom == symptom::kProviderComplained;
+    return each.symptom == symptom::kPeerUnreachable || each.symptom == symptom::kProviderComplained ||
+           each.symptom == "provider-warned";
   });
   if (message == capture.messages.end() || host.ranks.empty() || capture.job.exit_status.value_or(0) == 0)
     return std::nullopt;
@@ -76,7 +78,8 @@ std::optional<Tie> by_printed_failure(const Analysis& job, const HostView& host)
 void check_ports(const Analysis& job, const Fabric& fabric, const HostView& host, Hazards& hazards) {
   const std::vector<Port> ports = ports_in_use(job, host);
   const bool none_works = std::ranges::none_of(ports, &Port::works);
-  // Many adapters have a second port with no cable, and many Ethernet cards offer a RoCE that nobody uses.
+  // A port that is down matters only if it works on most hosts, or if this host has no working port. Many adapters have
+  // a second port with no cable, and many Ethernet cards offer RoCE that nobody uses.
   auto down =
       std::ranges::find_if(ports, [&](const Port& port) { return !port.works() && fabric.is_usually_active(port); });
   if (down == ports.end() && none_works) {
@@ -110,7 +113,8 @@ void check_locked_memory(const Analysis& job, const HostView& host, Hazards& haz
   if (!limit || *limit >= (has_adapter ? kAmpleLockedMemory : kOldDefaultLockedMemory)) return;
   Hazard hazard{Cause::memlock_limit, &host, fact::little_locked_memory(*limit)};
   const Process* rank = rank_stuck_on_rdma(job, host, {Phase::fabric_init});
-  // The kernel's default is too little for a job that surely uses RDMA. With a card that merely can, it may not.
+  // The kernel's default limit is too low for a job that certainly uses RDMA. An Ethernet card that merely offers RoCE
+  // may never be used that way.
   const bool is_needed = has_adapter && (port->is_chosen || port->is_infiniband());
   hazard.stops_jobs = has_adapter && *limit <= (is_needed ? kKernelDefaultLockedMemory : kOldDefaultLockedMemory);
   if (!has_adapter) {
@@ -132,8 +136,8 @@ std::string ipv4_of(const Gid& gid) {
   return fmt::format("{}.{}.{}.{}", *number >> 24, *number >> 16 & 255, *number >> 8 & 255, *number & 255);
 }
 
-// The GID that the host's ranks use, as far as it must agree between hosts: its kind, and its subnet. A GID carries no
-// prefix length, so where the interface is not known the first two bytes stand for the subnet.
+// The properties of the ranks' GID that must agree between hosts: its RoCE version and its subnet. A GID has no prefix
+// length, so if its interface is not known, a /16 is assumed.
 Fact roce_network(const HostView& host, const HcaPort& port, std::optional<std::int32_t> index) {
   const auto is_used = [&](const Gid& gid) {
     return index ? gid.index == index : gid.type == "RoCE v2" && !ipv4_of(gid).empty();
@@ -153,7 +157,7 @@ Fact roce_network(const HostView& host, const HcaPort& port, std::optional<std::
 
 void check_roce(const Analysis& job, const Fabric& fabric, Hazards& hazards) {
   HostTally networks;
-  std::set<const HostView*> unroutable;  // whose GID is of RoCE v1
+  std::set<const HostView*> unroutable;  // hosts whose GID is RoCE v1, which cannot cross a router
   for (const HostView& host : job.hosts()) {
     const std::vector<Port> ports = ports_in_use(job, host);
     const auto port = std::ranges::find_if(ports, &Port::works);
@@ -176,7 +180,7 @@ void check_roce(const Analysis& job, const Fabric& fabric, Hazards& hazards) {
   const Fact usual = networks.usual();
   for (const auto& [network, host] : networks.odd_ones()) {
     Hazard hazard{Cause::roce_address, host, fact::roce_network_differs(), fact::gid_in_use(network, usual)};
-    // RoCE v2 can be routed, so two subnets stop nothing by themselves, and are no proof even of a stall.
+    // RoCE v2 can be routed, so different subnets need not stop a job. Even in a stalled job they prove nothing.
     hazard.stops_jobs = unroutable.contains(host);
     if (fabric.connecting != nullptr) hazard.tie = proof_by(job, *fabric.connecting, Confidence::medium);
 

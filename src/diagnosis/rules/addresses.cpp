@@ -25,7 +25,8 @@ bool has_not_called_back(const Analysis& job, const HostView& host) {
   return lacks_proxy(job, host) || lost_its_proxy(job, host) || std::ranges::any_of(host.proxies, is_dialling);
 }
 
-// Behind a NAT no host would find the right address, so some host must.
+// Finds hosts on which another host's name resolves to an address which that host does not have. Behind a NAT that is
+// normal and true everywhere, so a name counts only if some host resolves it rightly.
 void check_stale_names(const Analysis& job, Hazards& hazards) {
   std::map<std::string_view, std::string_view> right_addresses;
   for (const HostView& host : job.hosts()) {
@@ -53,7 +54,8 @@ void check_stale_names(const Analysis& job, Hazards& hazards) {
   }
 }
 
-// An address belongs to the host whose name leads to it. That of a bridge, which many hosts have, belongs to none.
+// Finds hosts that also have another host's address. The rightful owner is the host whose name resolves to the address.
+// A bridge's address, which many hosts share, has no such owner.
 void check_borrowed_addresses(const Analysis& job, Hazards& hazards) {
   std::map<std::string_view, std::set<const HostView*>> named;
   for (const HostView& host : job.hosts()) {

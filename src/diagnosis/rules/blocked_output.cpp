@@ -1,4 +1,4 @@
-// A launcher that cannot get rid of the job's output.
+// A launcher that is blocked writing the job's output, as to a full pipe or a stopped terminal.
 #include "diagnosis/evidence.h"
 #include "diagnosis/rules/rules.h"
 #include "model/thread_stacks.h"
@@ -16,7 +16,8 @@ bool stays_in_write(const Analysis& job, const Actor& actor) {
   return has_kept_its_stacks(actor.process->threads[actor.thread]);
 }
 
-// Where another thread writes, the launcher goes on serving, and only a rank that prints is held up.
+// Whether a late rank is itself blocked writing to stdout or stderr. If only a side thread of the launcher is blocked,
+// the launcher still serves PMI, and only ranks that print are held up.
 bool late_rank_prints(const Analysis& job, const Waiters& waiters) {
   return std::ranges::any_of(waiters.worlds, [&](WorldId id) {
     const WorldView& world = job.worlds()[id.index];

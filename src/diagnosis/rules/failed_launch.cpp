@@ -1,5 +1,7 @@
 // A job that has failed, explained by what its hosts showed afterwards. A launcher gives up at the first failure and
 // often names no host, or the wrong one.
+#include <unordered_map>
+
 #include "base/text.h"
 #include "diagnosis/evidence.h"
 #include "diagnosis/facts/launch.h"
@@ -13,14 +15,34 @@
 namespace wireup::rules {
 namespace {
 
-const Message* message_that_names(const Capture& capture, std::string_view name) {
-  const auto found = std::ranges::find_if(capture.messages, [&](const Message& message) {
-    return message.host == name || message.subject == name || std::ranges::count(message.peers, name) > 0 ||
-           std::ranges::any_of(words(message.text, " :'\"`(),@[]"),
-                               [&](std::string_view word) { return word == name || base_name(word) == name; });
-  });
-  return found != capture.messages.end() ? &*found : nullptr;
-}
+// What the job's messages say of hosts and files. It is gathered once, since every host asks.
+class Mentions {
+ public:
+  explicit Mentions(const Analysis& job) {
+    for (const Message& message : job.capture().messages) {
+      first_.try_emplace(message.host, &message);
+      first_.try_emplace(message.subject, &message);
+      for (const std::string& peer : message.peers) first_.try_emplace(peer, &message);
+      // An error with no row has no fields, and a row keeps only one of the names on its line.
+      for (const std::string_view word : words(message.text, " :'\"`(),@[]")) {
+        first_.try_emplace(word, &message);
+        first_.try_emplace(base_name(word), &message);
+      }
+      const auto meaning = job.printed().meaning_of(message);
+      has_failed_call_back_ = has_failed_call_back_ || (meaning && meaning->phase == Phase::proxy_callback);
+    }
+  }
+
+  const Message* first_that_names(std::string_view name) const {
+    const auto found = first_.find(name);
+    return found != first_.end() ? found->second : nullptr;
+  }
+  bool has_failed_call_back() const { return has_failed_call_back_; }
+
+ private:
+  std::unordered_map<std::string_view, const Message*> first_;
+  bool has_failed_call_back_ = false;
+};
 
 bool was_to_get_ranks(const Analysis& job, const HostView& host) {
   const auto lists_it = [&](const Process* launcher) {
@@ -59,11 +81,11 @@ bool loads_elsewhere(const Analysis& job, const std::string& path) {
 }
 
 // A file is surely needed only if the job names it, as a host may find a copy in another place.
-std::optional<Hazard> by_unusable_program(const Analysis& job, const HostView& host, const PathCheck& check) {
+std::optional<Hazard> by_unusable_program(const Analysis& job, const Mentions& mentions, const HostView& host,
+                                          const PathCheck& check) {
   const bool lacks_library = check.problem.empty();
   if (lacks_library && check.unloadable_library.empty()) return std::nullopt;
-  const Message* line =
-      message_that_names(job.capture(), base_name(lacks_library ? check.unloadable_library : check.path));
+  const Message* line = mentions.first_that_names(base_name(lacks_library ? check.unloadable_library : check.path));
   const bool is_suspect = host.ranks.empty() && (!lacks_library || loads_elsewhere(job, check.path));
   if ((line == nullptr && !is_suspect) || !is_program(job, check.path)) return std::nullopt;
   const bool is_proxy = recognise_program(base_name(check.path)).part == Part::proxy;
@@ -82,7 +104,7 @@ std::optional<Hazard> by_unusable_program(const Analysis& job, const HostView& h
 }
 
 // A host list may name hosts that the job did not need, so a failed login is sure only if the job names that host.
-std::optional<Hazard> by_failed_login(const Analysis& job, const HostView& host) {
+std::optional<Hazard> by_failed_login(const Analysis& job, const Mentions& mentions, const HostView& host) {
   const auto lacks_ranks = [](const WorldView& world) { return !world.unseen.empty(); };
   if (!host.ranks.empty() || !(job.worlds().empty() || std::ranges::any_of(job.worlds(), lacks_ranks)))
     return std::nullopt;
@@ -92,7 +114,7 @@ std::optional<Hazard> by_failed_login(const Analysis& job, const HostView& host)
     hazard->host = job.host(job.launchers().front()->host);
     hazard->fact = fact::name_of_host_unknown(host.name);
   }
-  const Message* line = message_that_names(job.capture(), host.name);
+  const Message* line = mentions.first_that_names(host.name);
   const bool is_sure = line != nullptr && hazard->cause != Cause::node_unresponsive;
   hazard->tie = {.evidence = line != nullptr ? quote(job.capture(), *line) : fact::no_rank_seen(host.name),
                  .confidence = is_sure ? Confidence::high : Confidence::medium,
@@ -130,18 +152,14 @@ std::optional<Hazard> by_unusable_directory(const Analysis& job, const HostView&
 
 // Many jobs run in spite of this, so it only gives the places of an error that the job has printed. The first name
 // that a host looks up is its own, and any other is the launcher's.
-std::optional<Hazard> by_unknown_name(const Analysis& job, const HostView& host) {
+std::optional<Hazard> by_unknown_name(const Mentions& mentions, const HostView& host) {
   if (!host.facts->network) return std::nullopt;
   const std::vector<NameLookup>& lookups = host.facts->network->lookups;
   const auto unknown =
       std::ranges::find_if(lookups, [](const NameLookup& each) { return each.result != LookupResult::resolved; });
   if (unknown == lookups.end()) return std::nullopt;
   if (unknown == lookups.begin()) return Hazard{Cause::name_resolution, &host, fact::name_unknown("")};
-  if (!std::ranges::any_of(job.capture().messages, [&](const Message& message) {
-        const auto meaning = job.printed().meaning_of(message);
-        return meaning && meaning->phase == Phase::proxy_callback;
-      }))
-    return std::nullopt;
+  if (!mentions.has_failed_call_back()) return std::nullopt;
   return Hazard{Cause::name_resolution, &host, fact::name_unknown(unknown->name)};
 }
 
@@ -149,21 +167,22 @@ std::optional<Hazard> by_unknown_name(const Analysis& job, const HostView& host)
 
 void failed_launch(const Analysis& job, Claims& found) {
   if (job.capture().job.exit_status.value_or(0) == 0) return;
+  const Mentions mentions{job};
   Hazards hazards;
   const auto add = [&](std::optional<Hazard> hazard) {
     if (hazard) hazards.push_back(std::move(*hazard));
   };
   for (const HostView& host : job.hosts()) {
     if (host.facts == nullptr || !was_to_get_ranks(job, host)) continue;
-    add(by_failed_login(job, host));
+    add(by_failed_login(job, mentions, host));
     add(by_failed_step(job, host));
     add(by_unusable_directory(job, host));
-    add(by_unknown_name(job, host));
+    add(by_unknown_name(mentions, host));
     if (!ran_no_program(job, host)) continue;
     // The proxies are checked first, and without one the program is never tried.
     std::optional<Hazard> first;
     for (auto check = host.facts->paths.begin(); !first && check != host.facts->paths.end(); ++check)
-      first = by_unusable_program(job, host, *check);
+      first = by_unusable_program(job, mentions, host, *check);
     add(std::move(first));
   }
   propose(job, hazards, found);

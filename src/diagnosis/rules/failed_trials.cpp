@@ -49,7 +49,8 @@ std::map<Cause, FailedTrials> failures_by_cause(const Analysis& job) {
   return failed;
 }
 
-// Hosts that take no call from anybody, if that explains every failure while others do take calls.
+// The hosts to blame for failed trials. With three or more hosts, if every failed trial went to a host that accepted no
+// trial at all, those hosts are blamed. Otherwise shared_ends decides.
 std::vector<std::string> hosts_in_the_way(const Analysis& job, const FailedTrials& failures) {
   std::set<std::string_view> open;
   for (const HostView& host : job.hosts()) {
@@ -89,7 +90,7 @@ Claim explain_failures(const Analysis& job, Cause cause, const FailedTrials& fai
   return claim;
 }
 
-// The step that needs the connection which was tried, and that lacks it.
+// The phase of start-up that needs a connection like the failed trial, and lacks one; nothing if the job needs none.
 std::optional<Phase> phase_in_need(const Analysis& job, const FailedTrial& failure, bool has_unconnected_world) {
   const HostView* callee = job.host(failure.trial->peer);
   if (callee == nullptr) return std::nullopt;

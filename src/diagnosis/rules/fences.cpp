@@ -1,4 +1,4 @@
-// Fences that wait for each other. Each is whole only with a rank that sits in the other.
+// Fences that wait for each other: each needs a rank that is waiting in the other.
 #include "diagnosis/barriers.h"
 #include "diagnosis/evidence.h"
 #include "diagnosis/requests.h"
@@ -7,7 +7,7 @@
 namespace wireup::rules {
 namespace {
 
-// Pairs are compared, so a job with a fence for each host is sampled.
+// Fences are compared in pairs, which takes quadratic time. Only this many are tried as the odd one.
 constexpr std::size_t kMostFences = 256;
 
 std::size_t count_entered(const Barrier& fence) {
@@ -27,7 +27,8 @@ const BarrierShare& first_entered(const Barrier& fence) {
   return *std::ranges::find_if(fence.shares, [](const BarrierShare& share) { return !share.entered.empty(); });
 }
 
-// A rank's memory does not hold its fence's participants, so without the server's they are only presumed.
+// A rank's memory does not hold its fence's participants. Unless they were recorded or read from the server, the whole
+// world is only presumed.
 bool has_presumed_participants(const Event& entry) {
   return entry.operation == Operation::barrier && entry.protocol == Protocol::pmix && entry.participants.empty() &&
          entry.origin != Origin::captured;
@@ -38,7 +39,8 @@ bool has_known_participants(const Analysis& job, const BarrierShare& share) {
   return entry != nullptr && !has_presumed_participants(*entry);
 }
 
-// With every rank in a fence, one fence would have been released.
+// Notes that every rank waits in a fence whose participants are not known.
+// If it were one fence, it would have been released.
 void all_in_fences(const Analysis& job, const WorldView& world, Claims& found) {
   const auto is_in_fence = [&](const Process* rank) {
     const Event* pending = job.history_of(world.id, *rank->rank).pending;
@@ -95,7 +97,7 @@ void fences(const Analysis& job, Claims& found) {
   if (std::ranges::none_of(job.capture().timeline, is_open_subset)) return;
   std::vector<Barrier> open = find_barriers(job.capture());
   std::erase_if(open, [](const Barrier& fence) { return !fence.open || fence.operation != Operation::barrier; });
-  // The fence that fewer ranks chose is the odd one; in a tie, the one that is not for the whole world.
+  // Blame the fence that fewer ranks entered. If the counts are equal, blame the one that is not for the whole world.
   std::ranges::stable_sort(
       open, {}, [](const Barrier& fence) { return std::pair{count_entered(fence), fence.participants.empty()}; });
   for (std::size_t odd = 0; odd < std::min(open.size(), kMostFences); ++odd) {

@@ -16,7 +16,8 @@ bool is_inside_mpi(const Analysis& job, const Process& rank) {
   return !has_ended(rank) && reading.in_library && reading.call != Call::finalize;
 }
 
-// Ranks on several hosts all sit in MPI, listen on TCP, and not one has a connection to another host.
+// Returns the world's ranks if they span several hosts, all sit in MPI and listen on TCP,
+// and none has a connection to another host.
 std::optional<Processes> unconnected_ranks(const Analysis& job, const WorldView& world) {
   Processes ranks = processes_of(world, world.present);
   if (!world.unseen.empty() || hosts_of(ranks).size() < 2) return std::nullopt;
@@ -35,7 +36,8 @@ std::optional<Processes> unconnected_ranks(const Analysis& job, const WorldView&
   return ranks;
 }
 
-// Ranks that wait to receive never dial, so a deadlock of the program looks the same. A call that must send does not.
+// Whether the ranks should have connected by now. Ranks that only wait to receive never connect, so a deadlock in the
+// program would look the same. All must therefore be in the same call, and that call must send.
 bool must_have_dialled(const Analysis& job, const Processes& ranks) {
   const std::string& call = job.reading_of(*ranks.front()).call_name;
   const bool all_in_one_call = std::ranges::all_of(ranks, [&](const Process* rank) {
@@ -63,7 +65,8 @@ std::optional<Claim> by_loopback_listeners(const Analysis& job, const Processes&
   return claim;
 }
 
-// Ranks that talk over an interconnect which we do not know may listen on loopback for their own purposes.
+// Whether a setting or a name look-up explains why the ranks listen on loopback. Without that, they may be using an
+// interconnect that we do not know, and listen on loopback for another purpose.
 bool has_reason_for_loopback(const Analysis& job, const Processes& ranks) {
   return std::ranges::any_of(ranks, [&](const Process* rank) {
     const auto names_loopback = [](const auto& variable) { return variable.second == "lo"; };
@@ -73,7 +76,8 @@ bool has_reason_for_loopback(const Analysis& job, const Processes& ranks) {
   });
 }
 
-// Open MPI listens on all addresses, and publishes those of the interfaces that its settings leave.
+// Whether the rank may have published this address. Open MPI listens on all addresses, and publishes those of the
+// interfaces that its include and exclude settings allow.
 bool may_offer(const Analysis& job, const Process& rank, const Interface& interface, std::string_view address) {
   const Program& program = job.capture().program_of(rank);
   const auto included = words(setting(program, "OMPI_MCA_btl_tcp_if_include"), ",");
@@ -86,7 +90,8 @@ bool may_offer(const Analysis& job, const Process& rank, const Interface& interf
   });
 }
 
-// Another interface than the one that works: with one address on two hosts, a dialler reaches itself.
+// Finds an interface that the ranks may have published, other than the one known to work. The confidence is high if two
+// hosts have the same address on it, as with docker0: a rank that connects to it reaches its own host.
 std::optional<Claim> by_decoy_interface(const Analysis& job, const WorkingAddresses& working, const Processes& ranks) {
   const HostView& host = *job.host(ranks.front()->host);
   const Interface* good = working.interface_of(host);
@@ -114,7 +119,7 @@ std::optional<Claim> by_decoy_interface(const Analysis& job, const WorkingAddres
   return suspect;
 }
 
-// A SYN that has not yet been sent again proves nothing, but a second later it will.
+// The claim when no cause was found. A SYN that has not been repeated yet proves nothing, so advise another attach.
 Claim without_cause(const Analysis& job, const Processes& ranks) {
   Claim claim{.cause = Cause::undetermined,
               .confidence = Confidence::medium,

@@ -22,7 +22,8 @@ const Socket* silent_display(const Process& process) {
   return found != process.sockets.end() ? &*found : nullptr;
 }
 
-// A program's own use of a display or GPU, before MPI_Init, is a late rank.
+// Whether hardware discovery in this process is MPI's. If the program itself opens a display or GPU before MPI_Init, it
+// is reported as a late rank instead.
 bool discovers_for_mpi(const Analysis& job, const Process& process) {
   if (has_ended(process) || process.relation == Relation::outsider) return false;
   if (process.role == Role::rank) return job.position_of(process).in_start_up;
@@ -78,10 +79,10 @@ void stuck_discovery(const Analysis& job, Claims& found) {
 }
 
 struct Pinning {
-  MpiFamily reader;  // MPICH's descendants read its variables too.
+  MpiFamily reader;  // the MPI that reads the variable; MPIs derived from MPICH read MPICH's too
   std::string_view variable;
-  std::string_view needs;  // a variable without which it is ignored
-  bool is_binding;         // The library gives up if it is refused, and does not just go on unbound.
+  std::string_view needs;  // another variable that must be on, or `variable` is ignored
+  bool is_binding;         // If the CPUs are refused, the library aborts instead of running unbound.
 };
 
 constexpr auto kPinnings = std::to_array<Pinning>({

@@ -1,4 +1,4 @@
-// PyTorch's meetings that cannot become complete: a node is missing, or the sizes, numbers or ids do not fit.
+// PyTorch meetings that can never be complete: a node is missing, or the members' sizes, ranks or ids disagree.
 #include "diagnosis/evidence.h"
 #include "diagnosis/facts/pytorch.h"
 #include "diagnosis/meetings.h"
@@ -10,12 +10,12 @@ namespace {
 
 constexpr std::size_t kSizesShown = 3;
 
-// A worker's settings are final only once it has made the call.
+// The members whose settings can be trusted. A worker may change its settings until it calls init_process_group.
 const Processes& settled_members(const Meeting& meeting) {
   return meeting.is_of_agents() ? meeting.members : meeting.waiters;
 }
 
-// Workers that one launcher started may mean to form several groups, each at a store of its own.
+// Workers of one launcher may mean to form several groups, each with its own store. They must not be counted together.
 bool has_one_store(const Analysis& job, const Meeting& meeting) {
   const auto port_of = [&](const Process* member) {
     return rendezvous_of(job, *member).store.value_or(Endpoint{}).port;
@@ -82,7 +82,8 @@ std::optional<Claim> by_numbers(const Analysis& job, const Meeting& meeting) {
   return std::nullopt;
 }
 
-// Several steps may start the workers of one group, so all that have yet to start are counted.
+// Checks the world size against the number of workers. Several steps may start the workers of one group, so this counts
+// the workers of every world that has not finished start-up.
 std::optional<Claim> by_world_size(const Analysis& job, const Meeting& meeting) {
   const auto size = rendezvous_of(job, *meeting.waiters.front()).size;
   const auto launched = job.capture().worlds[*meeting.world].size;
@@ -95,14 +96,15 @@ std::optional<Claim> by_world_size(const Analysis& job, const Meeting& meeting) 
     return std::nullopt;
   const std::size_t found = std::cmp_greater(*size, in_job) ? in_job : launched.value_or(meeting.members.size());
   Claim claim = claim_about_meeting(job, meeting, Cause::world_size_mismatch, fact::world_size_unfit(*size, found));
-  // Where no launcher has said how many it starts, the others may have ended, or be yet to come.
+  // If no launcher says how many workers it starts, the missing ones may have ended, or may still come.
   if (!launched) claim.confidence = Confidence::medium;
   claim.lasts = launched.has_value();
   claim.help.push_back(fact::fit_world_size(found));
   return claim;
 }
 
-// Those of the agents' step; or else those of the scheduler's job, if as many have no agent as are missing.
+// The hosts of the agents' step that have no agent. If there are none, the scheduler's hosts that run nothing of the
+// job, but only if their number is exactly `missing`.
 std::vector<std::string> hosts_without_agent(const Analysis& job, const Meeting& meeting, std::size_t missing) {
   std::set<const HostView*> with_agent;
   for (const Process* agent : meeting.members) with_agent.insert(job.host(agent->host));

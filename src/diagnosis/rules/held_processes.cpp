@@ -9,7 +9,8 @@
 namespace wireup::rules {
 namespace {
 
-// A moment in such a state is normal (strace stops its tracee all the time), so the last two samples must agree.
+// Whether the process stays in this state. A moment in it is normal (strace stops its tracee all the time), so the last
+// two samples must agree, except for a stop by a signal.
 bool stays(const Process& process, RunState state) {
   const auto& states = process.states;
   if (states.empty() || states.back().run != state) return false;
@@ -18,17 +19,19 @@ bool stays(const Process& process, RunState state) {
   return before.run == state && before.cpu_time == states.back().cpu_time;
 }
 
-// A rank's background child may stop and harm nobody.
+// Whether the job needs this process to run. A rank's background child may be stopped without harm.
 bool is_needed(const Analysis& job, const Process& process) {
-  // A stopped process that is not the job's is named at the end of the waits of the rank that it holds up.
+  // A stopped process outside the job gets no claim of its own.
+  // It is shown at the end of the blocked rank's chain of waits.
   if (process.relation == Relation::outsider && process.state().run == RunState::stopped) return false;
-  // An ssh that asks for a password from the background is stopped for it, and no signal would help.
+  // An ssh in the background is stopped when it asks for a password. SIGCONT would not help;
+  // the launch rule reports it.
   if (process.relation == Relation::remote_shell && job.capture().wait_of(process).target == WaitTarget::terminal)
     return false;
   return process.role != Role::other || !job.waits().waiters_for({&process}).empty();
 }
 
-// The step that the held process blocks: its own if it is a rank, else that of the ranks that it serves.
+// The phase that the held process blocks: its own if it is a rank, or else that of the ranks that it serves.
 std::optional<Phase> blocked_phase(const Analysis& job, const Process& process) {
   if (job.is_starting_program(process)) return Phase::exec;
   if (process.relation == Relation::outsider) {
@@ -81,13 +84,13 @@ const auto& how_held(RunState state) {
   }
 }
 
-// The thread in which the waits within a process end.
+// Follows the main thread's waits, and returns the last thread before they leave the process.
 Actor last_own_thread(const Analysis& job, const Process& process) {
   const std::vector<Actor> chain = job.waits().chain_from({&process}).actors;
   return *std::prev(std::ranges::find_if(chain, [&](const Actor& actor) { return actor.process != &process; }));
 }
 
-// These file systems let a signal end the wait, so their victims do not show as uninterruptible.
+// FUSE, NFS, autofs, Lustre and GPFS let a signal end the wait, so a process stuck on them need not be in state D.
 bool is_on_file_system(const Wait& wait) {
   return matches_any(wait.kernel_function,
                      "request_wait_answer fuse_* __fuse_* rpc_wait_* autofs_wait ptlrpc_* ldlm_* cxi*Wait*");
@@ -116,7 +119,8 @@ bool is_held(const Analysis& job, const Process& process, RunState state) {
   return stays(process, state) || waits_on_file_system(job, process) || awaits_stuck_thread(job, process);
 }
 
-// Users put a debugger on a rank because the job hangs. One that had reached the barrier has done its part.
+// Users often put a debugger on a rank because the job hangs. If that rank is already in the barrier and another rank
+// is late, the debugger is not the cause.
 bool only_waits_for_late_rank(const Analysis& job, const Processes& held) {
   const auto waits = [&](const Process* process) {
     return process->role == Role::rank && job.phase_of(*process) == Phase::barrier;
@@ -125,7 +129,7 @@ bool only_waits_for_late_rank(const Analysis& job, const Processes& held) {
   return world && std::ranges::all_of(held, waits) && !job.worlds()[world->index].in(Phase::before_init).empty();
 }
 
-// The scheduler was asked once, and may have resumed the job since.
+// The scheduler was asked only once, and may have resumed the job since, so no rank may be running.
 bool is_suspended(const Capture& capture) {
   const auto runs = [](const Process& process) {
     const RunState state = process.state().run;
@@ -181,7 +185,8 @@ void held_processes(const Analysis& job, Claims& found) {
     }
     for (const auto& [kind, held] : groups) {
       found.push_back(blame_held(job, held, state));
-      // A stopped process holds up those who come later. One that reads from a slow disk is only starting.
+      // While nothing waits, a process in state D may just be reading from a slow disk.
+      // A stopped one will hold the job up.
       const bool is_only_slow = state == RunState::uninterruptible && !job.something_waits();
       if (is_only_slow || only_waits_for_late_rank(job, held)) found.back().subject = Aside{};
     }

@@ -1,4 +1,4 @@
-// Hosts that are taken for one: by their name, their host id, or the launcher's map of ranks.
+// Two hosts that MPI mistakes for one, because of their name, their host id, or the launcher's process map.
 #include "base/text.h"
 #include "diagnosis/evidence.h"
 #include "diagnosis/facts/ranks.h"
@@ -11,7 +11,8 @@ namespace {
 
 using Hosts = std::vector<const HostView*>;
 
-// The values of a field that different machines share. A host that only launches is nobody's neighbour.
+// Groups different machines that have the same value of `field`. A host without ranks, such as the login host, is left
+// out, since no rank can mistake it for its own.
 std::map<std::string_view, Hosts> twins_by(const Analysis& job, std::string Identity::* field) {
   std::map<std::string_view, Hosts> twins;
   for (const HostView& host : job.hosts()) {
@@ -26,7 +27,8 @@ std::map<std::string_view, Hosts> twins_by(const Analysis& job, std::string Iden
   return twins;
 }
 
-// Ranks that spin here are victims as long as one of their host's ranks is anywhere else.
+// Whether all ranks of the host wait in shared-memory set-up, and no rank of the job is missing. While any rank of the
+// host is elsewhere, those that wait here are only waiting for it.
 bool all_wait_in_shared_memory(const Analysis& job, const HostView& host) {
   const bool none_is_missing = std::ranges::all_of(job.worlds(), [](const WorldView& world) {
     return world.unseen.empty() && world.ended.empty() && world.in_start_up == world.present;
@@ -51,12 +53,12 @@ void check_names(const Analysis& job, Hazards& hazards) {
   }
 }
 
-// Only MVAPICH2 finds its neighbours by host id.
+// Only MVAPICH2 uses the host id to find which ranks share a host.
 void check_ids(const Analysis& job, Hazards& hazards) {
   const Job& facts = job.capture().job;
   const bool goes_by_id = facts.mpi_family == MpiFamily::mvapich && matches_any(facts.mpi_version, "1.* 2.*");
   for (const auto& [id, twins] : twins_by(job, &Identity::host_id)) {
-    if (id == "00000000" && !goes_by_id) continue;  // A host with no IPv4 address has none.
+    if (id == "00000000" && !goes_by_id) continue;  // A host with no IPv4 address has no host id.
     const auto tie = goes_by_id ? by_false_neighbours(job, twins, Confidence::high) : std::nullopt;
     for (const HostView* host : twins) {
       const Fact harm = goes_by_id || host != twins.front() ? Fact{} : fact::misleads_mvapich2_only();
@@ -65,7 +67,7 @@ void check_ids(const Analysis& job, Hazards& hazards) {
   }
 }
 
-// Evidence that the host's ranks have made segments that nobody else has come to share.
+// Evidence for a wrong process map: a segment in /dev/shm, and how few processes have mapped it.
 Fact lonely_segment(const HostView& host) {
   if (host.facts == nullptr || !host.facts->shared_memory) return {};
   for (const Segment& segment : host.facts->shared_memory->segments) {
@@ -75,7 +77,8 @@ Fact lonely_segment(const HostView& host) {
   return {};
 }
 
-// Every rank is there and waits for neighbours, so the neighbours that they were promised must be on other hosts.
+// If every rank is present and waits in shared-memory set-up,
+// the ranks that the launcher said are local must be on other hosts.
 void check_process_map(const Analysis& job, const WorldView& world, Claims& found) {
   if (world.present.empty() || world.in(Phase::shared_memory) != world.present) return;
   const std::vector<std::string> hosts = hosts_of(world.processes);
@@ -93,7 +96,8 @@ void check_process_map(const Analysis& job, const WorldView& world, Claims& foun
     const auto count = std::ranges::count(host.ranks, world.id, &Process::world);
     const Process& rank = **std::ranges::find(host.ranks, world.id, &Process::world);
     const auto promised = job.capture().launch_of(rank).local_size;
-    // A rank that is alone on its host has nobody to wait for there.
+    // A host shows the fault if it has fewer ranks than the launcher said, or only one,
+    // which has no local rank to wait for.
     if ((promised <= count && count > 1) || claim.evidence.size() >= 4) continue;
     is_shown = true;
     if (promised > count) claim.confidence = Confidence::high;

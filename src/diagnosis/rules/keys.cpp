@@ -1,5 +1,5 @@
-// Gets that wait for, or fatally miss, a key. Healthy jobs miss keys too, so a miss counts only if it was the last
-// thing that the rank asked for and the rank then failed.
+// Gets that wait for a key, or fail to find it. Healthy jobs miss keys too, so a miss counts only if it was the last
+// thing that the rank asked for, and the rank then failed.
 #include <set>
 
 #include "base/text.h"
@@ -10,9 +10,9 @@
 namespace wireup::rules {
 namespace {
 
-// The launcher serves these or nobody does, and libraries ask for them on the chance.
+// Libraries ask for these keys in case the launcher provides them, and carry on if it does not.
 constexpr std::string_view kOptionalKeys = "pmix.* PMI_* *NONEXIST* opal.* ompi.* universeSize *netinfo* mpi_memory_*";
-// These belong to the job, and must be asked of the wildcard rank.
+// These keys describe the whole job, so a get must name the wildcard rank and not a particular one.
 constexpr std::string_view kJobKeys =
     "pmix.job.size pmix.univ.size pmix.max.size pmix.num.nodes pmix.job.napps pmix.local.size pmix.lpeers pmix.nlist";
 
@@ -29,8 +29,8 @@ bool has_left_init(const Analysis& job, const WorldView& world, Rank rank) {
          (process != nullptr && process->state().init == InitState::finished);
 }
 
-// The misses after which their sender exchanged no more keys, latest first. Senders that a log does not number are
-// told apart by their host.
+// The failed gets after which their sender exchanged no more keys, latest first. If a log gives no rank numbers,
+// senders are told apart by their host.
 std::vector<const Event*> final_misses(const Capture& capture) {
   const auto is_miss = [](const Event& event) {
     return event.operation == Operation::get && has_failed(event) && !event.key.empty() && !is_optional(event);
@@ -52,7 +52,7 @@ bool is_fatal(const Analysis& job, const Event& miss) {
   const bool is_numbered = miss.world && !miss.ranks.empty();
   if (is_numbered && has_left_init(job, job.worlds()[miss.world->index], miss.ranks.front())) return false;
   if (ended_badly(job, miss)) return true;
-  // A log may simply stop there.
+  // A log may simply end at the miss, with no exit status.
   const Capture& capture = job.capture();
   return !job.was_watched() && !capture.job.exit_status && is_numbered &&
          job.history_of(*miss.world, miss.ranks.front()).last == &miss;
@@ -64,8 +64,8 @@ const WorldView& world_asked(const Analysis& job, const Event& get) {
   return job.worlds()[named != rows.end() ? named - rows.begin() : get.world->index];
 }
 
-// An MPI library commits inside MPI_Init, so there a rank that is gone is the whole story. A bare client may just have
-// finished.
+// Whether the rank that a plain PMIx client asks has exited without a trace. This is not for MPI programs: they commit
+// inside MPI_Init, so a missing rank is itself the cause, which late_ranks.cpp reports.
 bool has_left_unseen(const Analysis& job, const Event& get) {
   const WorldView& world = world_asked(job, get);
   const Process* asker = get.ranks.empty() ? nullptr : job.worlds()[get.world->index].find(get.ranks.front());
@@ -74,7 +74,8 @@ bool has_left_unseen(const Analysis& job, const Event& get) {
          job.capture().program_of(*asker).mpi_family == MpiFamily::unknown;
 }
 
-// A get rightly waits for a rank that is still on its way to its commit. One that waits itself, or is done, is not.
+// Whether the key's owner can no longer put it: the owner has finished, waits in a barrier, or waits for a key of the
+// asker. A get for a rank that is still on its way to its commit is normal.
 bool will_put_no_more(const Analysis& job, const Event& get) {
   const WorldView& world = world_asked(job, get);
   if (get.protocol != Protocol::pmix || !get.target_rank) return false;
@@ -92,7 +93,7 @@ struct Provenance {
   const Event* owners_put = nullptr;
   Facts owners_keys;
   bool owner_committed = false;
-  bool owner_holds_back = false;  // Its memory shows puts that it has not committed.
+  bool owner_holds_back = false;  // The owner's memory shows puts that it has not committed.
   bool owner_seen_from_start = false;
 };
 
@@ -189,7 +190,8 @@ std::optional<Claim> explain_get(const Analysis& job, const Event& get) {
   if (is_job_key_of_a_rank(get)) return wrong_rank(job, get, key);
   if (key.puts.empty() && has_left_unseen(job, get)) return never_handed_over(job, get);
   const bool is_silent = !key.owner_committed && (key.owner_seen_from_start || key.owner_holds_back);
-  // A key that just one other rank has is that rank's. Where each puts its own, the get is right and its owner is not.
+  // If exactly one other rank has put the key, the get names the wrong rank. If every rank puts its own, the get is
+  // right and the rank that it names is at fault.
   const bool is_anothers = key.puts.size() == 1 && key.puts.front()->ranks != get.ranks;
   if (is_silent && !is_anothers && !get.ranks.contains(*get.target_rank)) return never_committed(job, get, key);
   const auto is_askers = [&](const Event* put) { return put->ranks == get.ranks; };
@@ -199,7 +201,7 @@ std::optional<Claim> explain_get(const Analysis& job, const Event& get) {
 
 }  // namespace
 
-// One get of each world is explained, as ranks that run one program make one mistake.
+// Explains only one get in each world, since ranks that run the same program make the same mistake.
 void keys(const Analysis& job, Claims& found) {
   std::map<std::optional<WorldId>, const Event*> suspects;
   for (const Event* miss : final_misses(job.capture())) {

@@ -18,7 +18,7 @@ namespace {
 
 bool is_awaited(const Analysis& job, const WorldView& world) { return !job.waits().waiters_for(world.id).empty(); }
 
-// A late rank that waits for another late rank, as for its lock, is no culprit.
+// Leaves out each late rank that only waits for another late rank, for example for its lock.
 RankSet without_waiters(const Analysis& job, const WorldView& world, const RankSet& late) {
   RankSet roots;
   for (const Rank number : late) {
@@ -33,7 +33,7 @@ RankSet without_waiters(const Analysis& job, const WorldView& world, const RankS
   return roots.empty() ? late : roots;
 }
 
-// The lock, pipe or peer that all of them wait for, if there is one.
+// The lock, pipe or peer that all the culprits wait for; empty if they differ.
 Fact awaited_by_all(const Analysis& job, const Processes& culprits) {
   const auto awaited_by = [&](const Process* rank) {
     return name_awaited(job, wait_of(job.capture(), job.waits().chain_from({rank}).actors.back()));
@@ -43,7 +43,8 @@ Fact awaited_by_all(const Analysis& job, const Processes& culprits) {
   return std::ranges::all_of(culprits, awaits_it) ? first : Fact{};
 }
 
-// With no stack and no init state: the waiters have the threads or sockets that MPI_Init makes, and this rank has not.
+// A guess for a rank with no stack and no init state. It has probably not called MPI_Init if it lacks the threads and
+// sockets that MPI_Init has made in a waiting rank.
 bool looks_untouched_by_init(const Analysis& job, const Process& rank, const Process& waiter) {
   return !job.phase_of(rank) && !job.position_of(rank).in_start_up && rank.state().run == RunState::sleeping &&
          (rank.threads.size() == 1 || job.is_pytorch()) && rank.sockets.empty() &&
@@ -85,17 +86,18 @@ void not_in_init(const Analysis& job, const WorldView& world, Claims& found) {
     claim.lasts = false;
     claim.phase = Phase::exec;
     claim.summary = fact::in_task_prolog(who);
+    claim.help.clear();  // What the site's script waits for is not the user's to release.
   }
   if (!is_waited_for) {
     claim.subject = Aside{};
     claim.cause.reset();
   }
-  // A step that runs no MPI program has nothing to be late for.
+  // A step that runs no MPI program is not late for MPI_Init.
   const bool is_one_of_several = job.worlds().size() > 1 || job.launchers().size() > 1;
   if (!is_waited_for && is_one_of_several && !world.uses_pytorch &&
       job.capture().program_of(*culprits.front()).mpi_loaded == false)
     return;
-  // The launcher waits for ranks that are all in the loader, and that is all there is to say of the job.
+  // All ranks are still in the dynamic loader, so none is late. The claim then names only the phase.
   if (!is_waited_for && is_loading && late == world.present) {
     claim.subject = Standstill{};
     claim.cause = Cause::undetermined;
@@ -114,7 +116,7 @@ bool hides_a_process(const Analysis& job, const HostView& host) {
       job.capture().gaps, [&](const Gap& gap) { return gap.kind == GapKind::process_hidden && gap.host == host.name; });
 }
 
-// Below slurmstepd, which hidepid hides as well, nothing tells a hidden rank from one that has ended.
+// hidepid hides slurmstepd too, so under Slurm a hidden rank cannot be told from one that has ended.
 void doubt_under_hidepid(const Analysis& job, const WorldView& world, Claim& claim) {
   const auto may_hide_ranks = [&](const std::string& name) {
     const HostView& host = *job.host(name);
@@ -147,8 +149,9 @@ std::map<std::string, Fact> short_hosts(const Analysis& job, const WorldView& wo
   return hosts;
 }
 
-// Hydra's proxy leaves with its last rank, and then the ssh that started it ends well. That ssh no longer says where
-// it went, so the launcher's list of hosts must leave no doubt.
+// The hosts whose Hydra proxy has exited normally, as it does with its last rank. Its ssh then exits with 0 and loses
+// its command line, which named the host. So the hosts are taken from the launcher's list, and only if the number of
+// empty hosts equals the number of finished ssh processes.
 std::vector<std::string> hosts_of_finished_proxies(const Analysis& job) {
   std::size_t shells = 0;
   std::size_t finished = 0;
@@ -160,7 +163,8 @@ std::vector<std::string> hosts_of_finished_proxies(const Analysis& job) {
     const auto& targets = job.capture().launch_of(process).target_hosts;
     if (!has_ended(process) && !targets.empty()) still_visited.push_back(job.host(targets.front()));
   }
-  // Since 4.2, Hydra reaps each ssh at once, and gives up if one has failed: so one that is gone has ended well.
+  // Since MPICH 4.2, Hydra reaps each ssh at once, and aborts if one has failed. So if no dead ssh is left to count,
+  // one may still have ended normally.
   if (job.capture().job.launcher == LauncherKind::hydra && shells > 0 && shells == still_visited.size()) finished = 1;
 
   std::vector<std::string> bare;
@@ -175,14 +179,14 @@ std::vector<std::string> hosts_of_finished_proxies(const Analysis& job) {
   return bare.size() == finished ? bare : std::vector<std::string>{};
 }
 
-// Hosts that the launcher used, where no rank is left to say how many there should be.
+// The hosts that the launcher used for this world, and on which none of its ranks is left.
 std::vector<std::string> emptied_hosts(const Analysis& job, const WorldView& world) {
   std::vector<std::string> used = hosts_of_finished_proxies(job);
   for (const Step& step : job.capture().job.steps) {
     if (step.id == job.capture().worlds[world.id].step) used.insert(used.end(), step.hosts.begin(), step.hosts.end());
   }
   for (const HostView& host : job.hosts()) {
-    // Hydra's proxy leaves with its last rank, so one that has none has yet to start them.
+    // Hydra's proxy exits with its last rank, so a Hydra proxy without ranks has not started them yet.
     if (job.capture().job.launcher == LauncherKind::hydra) break;
     const auto is_settled = [&](const Process* proxy) { return job.phase_of(*proxy) != Phase::proxy_callback; };
     if (std::ranges::any_of(host.proxies, is_settled)) used.emplace_back(host.name);
@@ -197,7 +201,7 @@ std::vector<std::string> emptied_hosts(const Analysis& job, const WorldView& wor
   return used;
 }
 
-// Ranks that were never seen, and that no silent host or unreadable process can account for.
+// Blames the ranks that were never seen, unless a silent host or an unreadable process could account for them.
 void add_missing_ranks(const Analysis& job, const WorldView& world, Claim& claim) {
   if (world.unseen.empty() ||
       !std::ranges::all_of(world.unnumbered, [](const Process* rank) { return has_ended(*rank); }))
@@ -213,7 +217,8 @@ void add_missing_ranks(const Analysis& job, const WorldView& world, Claim& claim
         is_torchrun(job.capture(), *agent) && !has_ended(*agent) ? job.phase_of_agent(*agent) : std::nullopt;
     if (own >= Phase::rendezvous && all_answered) hosts[agent->host] = fact::agent_has_no_worker(agent->host);
   }
-  // No worker starts until every agent has come, and an agent that lives stays connected to the store.
+  // Under torchrun, workers start only once every agent has come, and a live agent stays connected to the store. So if
+  // no host has the missing workers, their agent has exited.
   const bool had_agents = !world.processes.empty() && job.daemon_above(*world.processes.front()) != nullptr &&
                           is_torchrun(job.capture(), *job.daemon_above(*world.processes.front()));
   if (hosts.empty() && had_agents && all_answered) {
@@ -222,7 +227,7 @@ void add_missing_ranks(const Analysis& job, const WorldView& world, Claim& claim
     claim.evidence.emplace_back(fact::agent_has_left(world.unseen));
   }
   if (hosts.empty()) return;
-  // Which of the unseen ranks are the missing ones is known only if all of them are.
+  // An unseen rank may be on a silent host. Name the unseen ranks only if all of them are known to be gone.
   if (all_answered || shortfall == world.unseen.size()) claim.ranks |= world.unseen;
   for (auto& [host, evidence] : hosts) {
     claim.hosts.push_back(host);
@@ -239,7 +244,7 @@ bool all_were_in_init(const Analysis& job, const Processes& ranks) {
   return std::ranges::all_of(ranks, [&](const Process* rank) { return job.position_of(*rank).in_start_up; });
 }
 
-// A record shows no signal for a rank that was killed, but it shows an exit, a crash or an abort.
+// Whether the rank's record just stops. The recorder sees an exit, a crash or an abort, but not a kill.
 bool went_silently(const Analysis& job, const Process& rank) {
   return rank.exit && !rank.exit->code && !rank.exit->signal && job.capture().stack_of(rank).empty();
 }
@@ -252,14 +257,16 @@ bool gave_up(const Analysis& job, const Process& rank) {
   return rank.exit && rank.exit->code != 0 && !went_silently(job, rank) && !was_told_to_end(&rank);
 }
 
-// Once one rank has gone, launchers end the others. Only those that went of themselves, and first, are culprits.
+// The ranks that ended first and by themselves.
+// Once one rank has gone, the launcher kills the others, and those are not culprits.
 Processes first_to_end(const Analysis& job, const WorldView& world) {
   Processes ended = processes_of(world, world.ended);
   std::erase_if(ended, [&](const Process* rank) { return job.phase_of(*rank) == Phase::running; });
 
   if (!std::ranges::all_of(ended, was_told_to_end)) std::erase_if(ended, was_told_to_end);
   const auto is_silent = [&](const Process* rank) { return went_silently(job, *rank); };
-  // Where all were killed, as when a step is cancelled, the order in which they fell means nothing.
+  // If all ranks were killed inside MPI_Init, as when a step is cancelled,
+  // their order means nothing and none is blamed.
   if (!std::ranges::all_of(ended, is_silent) || (world.present.empty() && all_were_in_init(job, ended)))
     std::erase_if(ended, is_silent);
   if (!world.present.empty()) return ended;
@@ -279,7 +286,7 @@ void quote_once(const Analysis& job, const Message& message, Claim& claim) {
   if (std::ranges::none_of(claim.evidence, says_it)) claim.evidence.push_back(std::move(line));
 }
 
-// A rank that says that MPI_Init has failed did not leave of its own accord, so its end is not the whole cause.
+// If a rank printed that MPI_Init failed, its exit is only an effect. Lower the confidence, and point to the error.
 void add_failed_init(const Analysis& job, Claim& claim) {
   const Message* call = job.printed().failed_start_up_call();
   if (call == nullptr) return;
@@ -289,19 +296,20 @@ void add_failed_init(const Analysis& job, Claim& claim) {
   claim.help = {fact::read_before_error()};
 }
 
-// No table knows what a program or its wrapper says as it gives up, so the lines that read like errors are shown.
+// The catalogue cannot know a program's or wrapper's own error messages, so quote the lines that read like errors.
 void add_unknown_errors(const Analysis& job, Claim& claim) {
   for (const Message* error : job.printed().unknown_errors()) {
     claim.evidence.push_back(quote(job.capture(), *error));
-    // Its host has said why, in words that may name a deeper cause.
+    // If the first error names the culprit's host, it may give a deeper cause than the rank's exit.
     const auto is_named = [&](const std::string& host) { return contains(error->text, host); };
     if (error == job.printed().first_error() && error->speaker.empty() && std::ranges::any_of(claim.hosts, is_named))
       claim.confidence = Confidence::medium;
   }
 }
 
-// A rank that overflows its stack leaves no more of a record than one that is killed. The launcher names the host of
-// the one that it saw die, and then ends ranks elsewhere.
+// Drops the silently killed ranks on other hosts than the one that the launcher named. A rank that overflows its stack
+// leaves the same record as a killed rank. But the launcher names the host where it saw the first death, and only then
+// kills the ranks elsewhere.
 void keep_to_host_of_first_death(const Analysis& job, Claim& claim, Processes& ended) {
   const Message* death = job.printed().failure();
   const auto is_elsewhere = [&](const Process* rank) { return job.host(rank->host) != job.host(death->host); };
@@ -313,21 +321,23 @@ void keep_to_host_of_first_death(const Analysis& job, Claim& claim, Processes& e
 
 void exited_early(const Analysis& job, const WorldView& world, Claims& found) {
   Processes ended = first_to_end(job, world);
-  // Where another rank has said that it gave up, the launcher has ended those that went without a word.
+  // If some rank printed that its MPI_Init failed,
+  // the ranks that vanished without a message were killed by the launcher.
   if (const Message* call = job.printed().failed_start_up_call(); call != nullptr && !call->ranks.empty()) {
     std::erase_if(ended,
                   [&](const Process* rank) { return went_silently(job, *rank) && !call->ranks.contains(*rank->rank); });
   }
   const bool others_had_begun =
       std::ranges::any_of(world.processes, [&](const Process* rank) { return job.position_of(*rank).in_start_up; });
-  // A rank that dies at once takes the job with it before any other has come to wait.
-  // A script may do so before it has loaded MPI; beside other steps, such a one may be a helper.
+  // A rank that dies at once can end the job before any other rank begins to wait. A script can do so before it has
+  // loaded MPI, but if the job has other steps, a step without MPI may be only a helper.
   const bool one_gave_up = (world.uses_mpi || job.worlds().size() == 1) && job.capture().job.exit_status != 0 &&
                            (job.printed().failure() != nullptr ||
                             std::ranges::any_of(ended, [&](const Process* rank) { return gave_up(job, *rank); }));
   if (!is_awaited(job, world) && !(job.capture().job.exit_status && (others_had_begun || one_gave_up))) return;
 
-  // A barrier needs every rank. A get needs one, and the rank that is gone may just have finished.
+  // A barrier needs every rank, so a missing rank certainly blocks it. A get needs only one, and the rank that is gone
+  // may simply have finished.
   const bool only_gets_wait =
       !world.uses_pytorch && !world.in_start_up.empty() && world.in_start_up == world.in(Phase::key_exchange);
   Claim claim{.subject = Prerequisite{},
@@ -347,8 +357,8 @@ void exited_early(const Analysis& job, const WorldView& world, Claims& found) {
       claim.phase = position.phase.value_or(Phase::pmi_init);
       claim.help = {fact::find_last_words()};
     }
-    // Where all die inside MPI_Init, the first may only have been the quickest to meet their common fault.
-    // And in a job that has ended, one that was killed may be the launcher's victim.
+    // If all ranks die inside MPI_Init, the first may only have been the quickest to meet a common fault. And in a job
+    // that has ended, a killed rank may be the launcher's victim.
     const bool may_be_victim = job.capture().job.ended && went_silently(job, first);
     if (position.in_start_up && (world.present.empty() || may_be_victim)) claim.confidence = Confidence::medium;
     claim.evidence.emplace_back(fact::process_ended(name_process(job, first),
@@ -359,7 +369,7 @@ void exited_early(const Analysis& job, const WorldView& world, Claims& found) {
         messages, [&](const Message& message) { return message.fatal && message.ranks.contains(*first.rank); });
     if (last_words != messages.end()) quote_once(job, *last_words, claim);
   }
-  // A job that has failed may not have got as far as starting the others.
+  // A job that has failed may never have started its other ranks, so they do not count as missing.
   if (!job.capture().job.exit_status || ended.empty()) add_missing_ranks(job, world, claim);
   if (claim.hosts.empty() && claim.ranks.empty()) return;
   std::ranges::sort(claim.hosts, host_order);
@@ -377,7 +387,7 @@ void exited_early(const Analysis& job, const WorldView& world, Claims& found) {
 
 void late_ranks(const Analysis& job, Claims& found) {
   for (const WorldView& world : job.worlds()) {
-    // In a live PyTorch job these are tasks that have yet to start torchrun, of which head_count.cpp speaks.
+    // In a live PyTorch job, such a world is the tasks that have not started torchrun yet. head_count.cpp reports them.
     if (job.is_pytorch() && !world.uses_pytorch && job.was_watched()) continue;
     exited_early(job, world, found);
     not_in_init(job, world, found);

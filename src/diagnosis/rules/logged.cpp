@@ -112,7 +112,8 @@ bool stacks_are_past_start_up(const Analysis& job, const WorldView& world, Claim
                    .confidence = Confidence::medium,
                    .world = world.id,
                    .summary = fact::left_init(),
-                   .evidence = {describe_process(job, **running)}});
+                   .evidence = {describe_process(job, **running)},
+                   .help = {fact::compare_later_stacks()}});
   return true;
 }
 

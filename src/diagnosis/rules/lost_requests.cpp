@@ -1,5 +1,5 @@
-// A handshake that a sound server never finished. That is a defect of the runtime, and is said only with low
-// confidence, so that any other explanation comes first.
+// A PMI handshake that a healthy server never finished, which is a bug in the runtime. The claim has low confidence, so
+// that any other explanation wins.
 #include "base/text.h"
 #include "diagnosis/evidence.h"
 #include "diagnosis/facts/traffic.h"
@@ -10,7 +10,7 @@ namespace {
 
 constexpr Seconds kLongerThanAnyHandshake = 30;
 
-// It has taken the rank's bytes, has served another rank since it started, and has gone back to sleep.
+// The rank's server, if it has read all the rank's bytes, has brought another rank to the barrier, and now sleeps.
 const Process* idle_server_of(const Analysis& job, const Process& rank) {
   if (!rank.channel || rank.channel->unread_by_server > 0 || rank.state().channel != ChannelState::open) return nullptr;
   const Process* server = job.find(rank.host, rank.channel->server);

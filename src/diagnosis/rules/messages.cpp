@@ -1,4 +1,4 @@
-// What the job job.printed(). An error line is not a failure: each is weighed against what became of the job.
+// What the job printed. An error line is not a failure: each is weighed against what became of the job.
 #include <algorithm>
 #include <set>
 
@@ -23,6 +23,7 @@ struct MessageGroup {
   Meaning meaning;
   const Message* most_telling = nullptr;
   std::vector<const Message*> messages;
+  std::vector<const Message*> sequels;  // Messages that report the same failure, and give no reason.
 };
 
 std::vector<MessageGroup> group_by_cause(const Analysis& job) {
@@ -41,14 +42,17 @@ std::vector<MessageGroup> group_by_cause(const Analysis& job) {
     group.messages.push_back(&message);
   }
   // "Cannot call back" follows the line that says why.
-  std::set<std::optional<Phase>> explained;
-  for (const MessageGroup& group : groups) {
-    if (group.meaning.cause != Cause::undetermined) explained.insert(group.meaning.phase);
+  for (MessageGroup& group : groups) {
+    if (group.meaning.cause != Cause::undetermined) continue;
+    const auto reason = std::ranges::find_if(groups, [&](const MessageGroup& other) {
+      return other.meaning.cause != Cause::undetermined &&
+             (other.meaning.phase == group.meaning.phase || other.meaning.needs == group.meaning.symptom);
+    });
+    if (reason == groups.end()) continue;
+    reason->sequels.push_back(group.messages.front());
+    if (group.meaning.follows && group.meaning.phase == reason->meaning.phase) group.messages.clear();
   }
-  std::erase_if(groups, [&](const MessageGroup& group) {
-    return group.meaning.cause == Cause::undetermined && group.meaning.follows &&
-           explained.contains(group.meaning.phase);
-  });
+  std::erase_if(groups, [](const MessageGroup& group) { return group.messages.empty(); });
   return groups;
 }
 
@@ -89,13 +93,20 @@ Names hosts_of_lost_daemons(const Analysis& job) {
   return hosts;
 }
 
+// One line or help text may hold two messages, which then have the same quotation.
+bool repeats(const Message& message, const std::vector<const Message*>& shown) {
+  return std::ranges::any_of(
+      shown, [&](const Message* other) { return other->host == message.host && contains(other->text, message.text); });
+}
+
 // Many hosts may print one message before the one that tells most.
 std::vector<const Message*> samples_of(const MessageGroup& group) {
   std::vector<const Message*> shown;
   for (const Message* message : group.messages) {
     const auto is_like = [&](const Message* other) { return other->symptom == message->symptom; };
     const bool is_of_first_host = message->host == group.messages.front()->host && shown.size() < 2 * kMessagesShown;
-    if (shown.size() < kMessagesShown || is_of_first_host || std::ranges::none_of(shown, is_like))
+    if ((shown.size() < kMessagesShown || is_of_first_host || std::ranges::none_of(shown, is_like)) &&
+        !repeats(*message, shown))
       shown.push_back(message);
   }
   return shown;
@@ -202,6 +213,19 @@ bool may_have_run(const Analysis& job, const MessageGroup& group) {
          std::ranges::none_of(group.messages, &Message::fatal);
 }
 
+// The errors above the deciding line that nothing else would quote. Those with a cause of their own get a finding, and
+// those that are not known are added to every finding later.
+std::vector<const Message*> earlier_errors(const Analysis& job, const MessageGroup& group) {
+  if (job.was_watched()) return {};
+  std::vector<const Message*> errors = job.printed().errors_before(*group.most_telling);
+  std::erase_if(errors, [&](const Message* error) {
+    const auto meaning = job.printed().meaning_of(*error);
+    return std::ranges::count(job.printed().unknown_errors(), error) > 0 ||
+           (meaning && meaning->cause != Cause::undetermined && meaning->cause != group.meaning.cause);
+  });
+  return errors;
+}
+
 void add_context(const Analysis& job, const MessageGroup& group, Claim& claim) {
   const Message* failure =
       job.printed().failed_start_up_call() != nullptr ? job.printed().failed_start_up_call() : job.printed().failure();
@@ -213,8 +237,15 @@ void add_context(const Analysis& job, const MessageGroup& group, Claim& claim) {
   const auto gives_only_a_phase = first != nullptr && first->by_parts && first != failure &&
                                   meaning_of(first->symptom).cause == Cause::undetermined &&
                                   std::ranges::count(job.printed().unknown_errors(), first) == 0;
-  if (gives_only_a_phase && is_of_another_group(first)) claim.evidence.push_back(quote(job.capture(), *first));
-  if (is_of_another_group(failure)) claim.evidence.push_back(quote(job.capture(), *failure));
+  std::vector<const Message*> context{gives_only_a_phase ? first : nullptr, failure};
+  context.insert(context.end(), group.sequels.begin(), group.sequels.end());
+  std::ranges::copy(earlier_errors(job, group), std::back_inserter(context));
+  std::vector<const Message*> shown = samples_of(group);
+  for (const Message* message : context) {
+    if (!is_of_another_group(message) || repeats(*message, shown)) continue;
+    shown.push_back(message);
+    claim.evidence.push_back(quote(job.capture(), *message));
+  }
   const Message* timeout = job.printed().first(symptom::kFenceTimedOut);
   if (group.meaning.phase == Phase::barrier && timeout != nullptr && timeout->number.value_or(0) > 0) {
     claim.confidence = Confidence::low;
@@ -314,6 +345,8 @@ bool gives_a_reason(const Claim& claim) {
 
 bool is_sure(const Claim& claim) { return gives_a_reason(claim) && claim.confidence == Confidence::high; }
 
+bool leads(const Claim& claim) { return is_sure(claim) && claim.tie != Basis::assumed; }
+
 // The first error with which a process gave up explains those that follow it. There is a claim for each group.
 void tie_later_errors_loosely(const std::vector<MessageGroup>& groups, Claims& claims) {
   bool is_explained = false;
@@ -337,7 +370,6 @@ void doubt_rival_causes(const std::vector<MessageGroup>& groups, Claims& claims)
   }
   if (causes.size() < 2) return;
   // The surest still comes first, unless an earlier error explains it.
-  const auto leads = [](const Claim& claim) { return is_sure(claim) && claim.tie != Basis::assumed; };
   const bool has_leader = std::ranges::any_of(claims, leads);
   for (Claim& claim : claims) {
     if (has_leader && !leads(claim)) claim.tie = Basis::assumed;
@@ -345,24 +377,41 @@ void doubt_rival_causes(const std::vector<MessageGroup>& groups, Claims& claims)
   }
 }
 
-// Where no message gives a reason, any line that says that something is amiss may be the one that matters.
+// The claim that was the surest still comes first.
+void doubt_unproved_causes(Claims& claims) {
+  const bool has_leader = std::ranges::any_of(claims, leads);
+  for (Claim& claim : claims) {
+    if (has_leader && !leads(claim)) claim.tie = Basis::assumed;
+    if (meaning_of(claim.symptom).unproved_in_log) claim.confidence = std::min(claim.confidence, Confidence::medium);
+  }
+}
+
+// Where no message gives a reason, any line that says that something is amiss may be the one that matters. Where one
+// does, only the last of them above the first error may.
 void quote_complaints(const Analysis& job, Claims& claims) {
-  if (job.has_started() || std::ranges::any_of(claims, gives_a_reason)) return;
+  if (job.has_started() || std::ranges::any_of(claims, is_sure)) return;
+  std::vector<const Message*> lines = job.printed().complaints();
+  if (std::ranges::any_of(claims, gives_a_reason))
+    std::erase_if(lines, [&](const Message* line) { return std::next(line) != job.printed().first_error(); });
   for (Claim& claim : claims) {
     if (!counts(claim)) continue;
-    for (const Message* line : job.printed().complaints()) claim.evidence.push_back(quote(job.capture(), *line));
+    for (const Message* line : lines) claim.evidence.push_back(quote(job.capture(), *line));
   }
 }
 
 // They go to the claims that cannot say why, or else into a note.
-void quote_unknown_errors(const Analysis& job, Claims& claims) {
+void quote_unknown_errors(const Analysis& job, const std::vector<MessageGroup>& groups, Claims& claims) {
   if (job.has_started() || job.capture().job.exit_status == 0) return;
   // A sure cause explains all that follow it.
-  const bool is_explained = std::ranges::any_of(claims, is_sure);
+  const auto sure = static_cast<std::size_t>(std::ranges::find_if(claims, is_sure) - claims.begin());
+  const auto is_explained = [&](const Message* error) {
+    return sure < groups.size() && error > groups[sure].most_telling && error != job.printed().first_error();
+  };
   std::vector<EvidenceLine> lines;
   for (const Message* error : job.printed().unknown_errors()) {
-    if (error != job.printed().failed_start_up_call() && (!is_explained || error == job.printed().first_error()))
-      lines.push_back(quote(job.capture(), *error));
+    const Message* call = job.printed().failed_start_up_call();
+    const bool is_quoted = error == call || (call != nullptr && repeats(*error, {call}));
+    if (!is_quoted && !is_explained(error)) lines.push_back(quote(job.capture(), *error));
   }
   for (Claim& claim : claims) {
     if (counts(claim)) claim.evidence.insert(claim.evidence.end(), lines.begin(), lines.end());
@@ -380,9 +429,12 @@ void messages(const Analysis& job, Claims& found) {
   Claims claims;
   for (const MessageGroup& group : groups) claims.push_back(weigh(job, group));
   tie_later_errors_loosely(groups, claims);
-  if (!job.was_watched()) doubt_rival_causes(groups, claims);
+  if (!job.was_watched()) {
+    doubt_rival_causes(groups, claims);
+    doubt_unproved_causes(claims);
+  }
   failed_call(job, claims);
-  quote_unknown_errors(job, claims);
+  quote_unknown_errors(job, groups, claims);
   quote_complaints(job, claims);
   std::ranges::move(claims, std::back_inserter(found));
 }

@@ -9,7 +9,7 @@ void mounts(const Analysis& job, Claims& found) {
   for (const HostView& host : job.hosts()) {
     if (host.facts == nullptr) continue;
     for (const FileSystem& mount : host.facts->silent_mounts) {
-      // A parallel file system is silent for the loss of one server, which may hold none of the job's files.
+      // A parallel file system stops answering if one server is lost, and that server may hold none of the job's files.
       hazards.push_back({.cause = Cause::blocked_io,
                          .host = &host,
                          .fact = fact::mount_silent(mount.type, mount.path),

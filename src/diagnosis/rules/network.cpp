@@ -1,4 +1,5 @@
-// Links that do not carry what they should: unanswered connects, stuck transfers, a mute resolver.
+// Network faults in the job's own sockets: unanswered connects, stuck transfers,
+// and a name server that does not answer.
 #include "diagnosis/facts/network.h"
 
 #include <fmt/core.h>
@@ -32,7 +33,8 @@ struct TcpConnection {
   const HostView* peer;  // null if no host of the job is known to have that address
 };
 
-// A host that is silent has told us no address. The job's ssh to it knows one; failing that, it may be the only one.
+// Guesses which silent host has this address, since a host that did not answer has told us none. Either the job's ssh
+// to that host is connected to the address, or only one host is silent.
 const HostView* silent_host_at(const Analysis& job, std::string_view address) {
   for (const Process& process : job.capture().processes) {
     const auto& targets = job.capture().launch_of(process).target_hosts;
@@ -68,8 +70,9 @@ std::vector<TcpConnection> connections_where(const Analysis& job, Test test) {
   return connections;
 }
 
-// A link that leaves the job may be a profiler's or a licence check's. It counts only for a process that is held up by
-// a connection, and unless that is a call-back, a rank that is proved to be late wins over it.
+// Lowers the claim's confidence where the connection is weak evidence. A connection to an address outside the job may
+// be a profiler's or a licence check's. Unless it is a proxy's call-back, it ranks as a guess, so a rank that is proved
+// to be late wins. For a rank that is not in the phase `connect`, it is only a note.
 Claim weigh(const Analysis& job, const TcpConnection& connection, Claim claim) {
   const auto phase = job.phase_of(*connection.process);
   const bool calls_back = connection.process->role == Role::proxy && phase == Phase::proxy_callback;
@@ -77,7 +80,7 @@ Claim weigh(const Analysis& job, const TcpConnection& connection, Claim claim) {
     claim.confidence = std::min(claim.confidence, Confidence::medium);
     claim.evidence.emplace_back(fact::owner_is_inferred());
   }
-  if (connection.socket->retransmits == 0) claim.confidence = Confidence::low;  // Any connection begins so.
+  if (connection.socket->retransmits == 0) claim.confidence = Confidence::low;  // Every connection starts in SYN_SENT.
   claim.subject = Prerequisite{};
   if (!job.is_outside_job(connection.socket->peer.host) || calls_back) return claim;
   claim.tie = Basis::assumed;
@@ -159,7 +162,8 @@ void blame_filter(const Analysis& job, const TcpConnection& connection, Claim& c
   }
 }
 
-// Ranks may all dial one host first, so that their connections alone would blame it for a filter that every host has.
+// Uses the trials to find which hosts have the firewall. All ranks may connect to one host first, so the job's own
+// connections would blame that host even if every host has the same filter.
 void locate_filter(const Analysis& job, const std::vector<TcpConnection>& connections, Claim& claim) {
   const std::vector<std::string> closed = hosts_closed_to_calls(job);
   const auto leads_there = [&](const TcpConnection& connection) {
@@ -179,7 +183,7 @@ void locate_filter(const Analysis& job, const std::vector<TcpConnection>& connec
   }
 }
 
-// One end of the connection is on another interface than that host's connections that work.
+// Blames the interface if either end of the connection is on another interface than its host's working connections.
 bool blame_stray_end(const Analysis& job, const WorkingAddresses& working, const TcpConnection& connection,
                      Claim& claim) {
   const Socket& socket = *connection.socket;
@@ -201,7 +205,7 @@ bool blame_stray_end(const Analysis& job, const WorkingAddresses& working, const
   return false;
 }
 
-// The host to which the connection leads, if that has answered none of our routes either.
+// The host that the connection leads to, if our own attempts to reach that host got no answer either.
 const HostView* dead_host_at(const Analysis& job, const TcpConnection& connection) {
   const HostView* host = connection.peer == nullptr ? silent_host_at(job, connection.socket->peer.host) : nullptr;
   return host != nullptr && answers_no_route(*host) ? host : nullptr;
@@ -237,7 +241,7 @@ void unanswered_connects(const Analysis& job, Claims& found) {
   } else if (!is_stray) {
     blame_filter(job, first, claim);
     locate_filter(job, connections, claim);
-    // The port of a torchrun's workers may be one that it chooses anew each time.
+    // torchrun may choose a new store port for its workers in each run, so there is no fixed port to open for them.
     const Process* above = job.daemon_above(*first.process);
     if (leads_to_store(job, first) && first.peer != nullptr &&
         (above == nullptr || !is_torchrun(job.capture(), *above))) {
@@ -251,7 +255,8 @@ void unanswered_connects(const Analysis& job, Claims& found) {
   if (first.socket->retransmits > 0 || !job.has_started()) found.push_back(weigh(job, first, std::move(claim)));
 }
 
-// Our own messages are large too, so where those are lost, our route to the host gets in and then falls silent.
+// Whether the peer is up, so that only large packets can be lost. Our agent's messages are large too. So with jumbo
+// frames, a host that does not answer counts as up unless a route found it unreachable.
 bool passes_small_packets(const TcpConnection& connection) {
   if (connection.peer == nullptr || connection.peer->facts == nullptr) return false;
   if (connection.peer->answered()) return true;
@@ -263,7 +268,7 @@ bool resends_in_vain(const Socket& socket) {
   return socket.state == SocketState::established && socket.retransmits >= 2 && socket.send_queue > 0;
 }
 
-// Hydra polls for a message, and blocks in read only for the rest of one that has begun.
+// Hydra waits for a message in poll, and blocks in read only for the rest of a message that has begun to arrive.
 bool has_half_a_message(const Analysis& job, const Process& process, const Socket& socket) {
   const Wait& wait = job.capture().wait_of(process);
   const bool is_daemon = process.role == Role::launcher || process.role == Role::proxy;
@@ -278,7 +283,7 @@ Fact describe_loss(const Analysis& job, const TcpConnection& connection) {
                                 : fact::resends(who, socket.send_queue, socket.retransmits, socket.mss);
 }
 
-// The handshake and small messages got through; a full-sized segment is sent again and again.
+// Finds connections that were established but whose data no longer gets through, as with an MTU mismatch.
 void stuck_transfers(const Analysis& job, Claims& found) {
   auto connections = connections_where(job, [&](const Process& process, const Socket& socket) {
     return resends_in_vain(socket) || has_half_a_message(job, process, socket);
@@ -297,7 +302,7 @@ void stuck_transfers(const Analysis& job, Claims& found) {
   const bool is_mtu =
       (queued == 0 || queued > std::min(first.socket->mss, kEthernetMss)) && passes_small_packets(first);
   const bool peer_answered = first.peer != nullptr && first.peer->answered();
-  // A sender that answers us and has nothing to send again is only slow or stopped.
+  // Half a message from a sender whose host answers us only means that the sender is slow or stopped.
   if (queued == 0 && (peer_answered || !is_mtu)) return;
   const bool is_proved = is_mtu && peer_answered && first.socket->mss > kEthernetMss;
   const bool is_first_exchange = first.process->role == Role::rank && first.socket->bytes_sent < kFirstMessages;

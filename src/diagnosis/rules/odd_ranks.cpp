@@ -12,12 +12,12 @@ struct RankGroup {
   Processes ranks;
 };
 
-// Ranks by phase, MPI call and component, the smallest group first.
+// Groups ranks by phase, MPI call and component, the smallest group first.
 std::vector<RankGroup> like_ranks(const Analysis& job, const Processes& ranks) {
   std::map<std::tuple<std::optional<Phase>, std::string_view, std::string_view>, Processes> by_place;
   for (const Process* rank : ranks) {
     const StackReading& reading = job.reading_of(*rank);
-    // A rank that spins is caught in a different inner library each time; only a plug-in's name is steady.
+    // A spinning rank is caught in a different inner library in each sample. Only these plug-ins stay the same.
     const bool is_steady = reading.component.starts_with("mca_coll_") || reading.component.starts_with("mca_osc_");
     by_place[{job.phase_of(*rank), reading.call_name, is_steady ? std::string_view{reading.component} : ""}].push_back(
         rank);
@@ -29,7 +29,8 @@ std::vector<RankGroup> like_ranks(const Analysis& job, const Processes& ranks) {
   return groups;
 }
 
-// Those in a barrier wait for others, and so, as a rule, do those in a get or in shared-memory set-up.
+// The group that the others most likely wait for. Ranks in a barrier only wait for others, and so usually do ranks in
+// shared-memory set-up or in a get, so those are chosen last or never.
 const RankGroup* group_behind(const std::vector<RankGroup>& groups) {
   for (const auto& victims : {std::vector{Phase::barrier, Phase::key_exchange, Phase::shared_memory, Phase::running},
                               std::vector{Phase::barrier, Phase::shared_memory, Phase::running},

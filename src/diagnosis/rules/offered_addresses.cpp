@@ -1,5 +1,5 @@
-// PyTorch's workers that have given out an address at which their peers cannot reach them. Gloo and NCCL listen on the
-// one address that they give out. A peer that is refused there soon gives up, and so leaves no connection to judge.
+// PyTorch workers that have published an address at which their peers cannot reach them. Gloo and NCCL listen only on
+// the address that they publish. A peer that is refused there soon gives up, and leaves no connection to inspect.
 #include "base/text.h"
 #include "diagnosis/evidence.h"
 #include "diagnosis/facts/launch.h"
@@ -17,7 +17,8 @@
 namespace wireup::rules {
 namespace {
 
-// A program's own servers may listen on loopback too, so any other address comes first.
+// The address that the worker listens on.
+// Its own servers may listen on loopback too, so any other address is preferred.
 std::string_view offered_address(const Process& worker) {
   std::string_view offered;
   for (const Socket& socket : worker.sockets) {
@@ -72,7 +73,7 @@ class OfferRules {
     return claim;
   }
 
-  // A second network is no fault in itself. It is suspected only where a peer has ended while it dialled.
+  // A second network is no fault in itself. It is suspected only if some peer has ended while others still connect.
   std::optional<Claim> by_stray_interface() const {
     if (gone().empty()) return std::nullopt;
     for (const Process* worker : connecting_) {
@@ -102,7 +103,8 @@ class OfferRules {
     return setting(job_.capture().program_of(*connecting_.front()), variable());
   }
 
-  // The ranks that offered the address may be those that have given up.
+  // The hosts whose ranks are all gone and whose own name resolves to loopback. The ranks that published the bad
+  // address may be the ones that gave up.
   std::vector<std::string> emptied_hosts_named_loopback() const {
     std::vector<std::string> hosts;
     const auto is_dialled = [&](const Process* worker) { return job_.phase_of(*worker) == Phase::connect; };
@@ -120,7 +122,8 @@ class OfferRules {
     return hosts;
   }
 
-  // The one over which the store was reached. With its peers gone, the store's host may have no such connection left.
+  // The interface of the host's working connections. If its peers are gone, the store's host may have none left, so
+  // fall back to any socket of the store.
   const Interface* good_interface(const HostView& host) const {
     if (const Interface* working = WorkingAddresses{job_}.interface_of(host)) return working;
     for (const Process* worker : connecting_) {
@@ -170,7 +173,8 @@ void offered_addresses(const Analysis& job, Claims& found) {
     auto claim = rules.by_loopback();
     if (!claim) claim = rules.by_stray_interface();
     if (!claim) continue;
-    // No rank dials before it has its peer's address, so a rank that has given none is what the others wait for.
+    // A rank connects only once it has its peer's address. If no rank connects yet, or some rank is late, the job waits
+    // for an address, and this claim is only a note.
     if (world.in(Phase::connect).empty() || !world.in(Phase::before_init).empty()) claim->subject = Aside{};
     found.push_back(std::move(*claim));
   }

@@ -10,9 +10,10 @@
 namespace wireup::rules {
 namespace {
 
-// Slurm reads a PMI-1 request into a buffer of this size, though it announces values as long.
+// Slurm reads a whole PMI-1 request into a buffer of this size,
+// although it tells clients that a value alone may be this long.
 constexpr std::uint64_t kSlurmLineLimit = 1024;
-// Clients that reach their launcher in ways of their own, which we do not see.
+// PMI clients that reach their launcher in their own ways, which we cannot see.
 constexpr std::string_view kForeignClients = "libpmi.so* libpmi2.so* libpals* libflux* libpami*";
 
 // A rank that is killed may be cut off in the middle of a write.
@@ -63,7 +64,7 @@ void refused_version(const Analysis& job, Claims& found) {
     if (init.operation != Operation::init || init.protocol == Protocol::pmix || !init.answered) continue;
     const bool is_downgraded = init.protocol == Protocol::pmi2 && contains(init.detail, "pmi_version=1");
     if (!is_downgraded && !has_failed(init)) continue;
-    // Some clients go on in the version that they are offered.
+    // Some clients carry on with the version that the server offers, so this counts only if init was the last request.
     const Event* last = init.world && !init.ranks.empty() ? job.history_of(*init.world, init.ranks.front()).last
                                                           : &job.capture().timeline.back();
     if (last == nullptr || last->operation != Operation::init) continue;
@@ -79,7 +80,7 @@ void refused_version(const Analysis& job, Claims& found) {
   }
 }
 
-// Why the rank's library cannot use what its launcher offers, if there is a reason.
+// Why the rank's MPI library cannot use the PMI that its launcher offers; empty if no reason is seen.
 Fact lack_of_common_protocol(const Program& program, const Process& rank) {
   const ChannelState state = rank.state().channel;
   if (program.mpi_family == MpiFamily::unknown || program.libraries.empty()) return {};
@@ -93,7 +94,7 @@ Fact lack_of_common_protocol(const Program& program, const Process& rank) {
   return is_unused && find_library(program, "libpmix*") == nullptr ? fact::no_pmix_client() : Fact{};
 }
 
-// Why a rank that is past MPI_Init must have gone through it alone, if there is a reason.
+// Evidence that the rank went through MPI_Init as a singleton, that is, as a job of one rank; empty if there is none.
 Fact sign_of_singleton(const Analysis& job, const WorldView& world, const Process& rank) {
   const Program& program = job.capture().program_of(rank);
   const History history = job.history_of(world.id, *rank.rank);
@@ -113,7 +114,7 @@ void singletons(const Analysis& job, const WorldView& world, Claims& found) {
       world.processes, [&](const Process* rank) { return job.history_of(world.id, *rank->rank).last != nullptr; });
   for (const Process* rank : world.processes) {
     const Fact own = sign_of_singleton(job, world, *rank);
-    // Beside ranks that do use PMI, as in a job of several programs, silence alone may be a gap in the record.
+    // If other ranks do use PMI, as in a job of several programs, a lack of traffic may only be a gap in the recording.
     if (!own || (others_use_pmi && own.kind == &fact::no_byte_passed)) continue;
     sign = own;
     alone.insert(*rank->rank);
@@ -155,7 +156,7 @@ void lost_variables(const Analysis& job, Claims& found) {
       {.subject = Attempt{},
        .cause = Cause::pmi_mismatch,
        .phase = Phase::pmi_init,
-       .confidence = Confidence::medium,  // People also do that on purpose, to run copies of a serial program.
+       .confidence = Confidence::medium,  // People also do this on purpose, to run copies of a serial program.
        .summary = fact::started_without_variables(alone.size()),
        .evidence = {describe_process(job, *alone.front())},
        .help = {fact::keep_variables()},

@@ -8,7 +8,7 @@
 namespace wireup::rules {
 namespace {
 
-// With several programs in one job, a host need not have the others'.
+// False for an MPMD job, in which a host need not have the programs of the other hosts.
 bool runs_one_program(const Capture& capture) {
   return std::ranges::none_of(capture.job.command, [](const std::string& word) {
     return matches_any(word, ": --multi-prog -configfile --app");
@@ -24,7 +24,8 @@ std::optional<Hazard> by_missing_file(const Analysis& job, const HostView& host)
   const auto check =
       std::ranges::find_if(host.facts->paths, [](const PathCheck& each) { return !each.problem.empty(); });
   if (check == host.facts->paths.end()) return std::nullopt;
-  // Most launchers fall back to another directory, and a library may be found in another place.
+  // Only the executable is certainly needed.
+  // Most launchers fall back to another directory, and a library may be found elsewhere.
   const bool is_needed = is_executable_of_a_rank(job.capture(), check->path) && runs_one_program(job.capture());
   auto tie = by_lost_ranks(job, host, Phase::exec, is_needed ? Confidence::high : Confidence::medium);
   if (!tie) return std::nullopt;
@@ -43,7 +44,7 @@ std::optional<Hazard> by_exit_status(const Analysis& job, const HostView& host) 
         rank->exit && (rank->exit->code == kCommandNotFound || rank->exit->code == kCommandNotRunnable);
     return has_status && !job.position_of(*rank).in_start_up && job.phase_of(*rank) != Phase::running;
   };
-  // One rank among others that run is more likely a script's own failure than a file that the host lacks.
+  // All the host's ranks must have failed so. If only one has, a script's own error is more likely than a missing file.
   if (host.ranks.empty() || !std::ranges::all_of(host.ranks, never_ran)) return std::nullopt;
   const Process& first = *host.ranks.front();
   return Hazard{Cause::exec_failed,

@@ -19,13 +19,14 @@ using Events = std::vector<const Event*>;
 struct Published {
   const Event* mapping = nullptr;
   std::map<std::string_view, Events> host_ids;  // by value
-  Events loopback_cards;                        // puts
+  Events loopback_cards;  // puts of business cards (contact information) that hold only loopback addresses
   Events loopback_gets;
-  std::set<std::string_view> hosts;                                           // of all its traffic
-  std::map<std::string_view, std::set<std::string_view>> hosts_by_transport;  // by the key of Open MPI's BTL
-  Events fruitless_gets;                                                      // refused, or left unanswered
+  std::set<std::string_view> hosts;  // every host that appears in the world's traffic
+  // By the key of an Open MPI transport, such as "btl.tcp.4.1"
+  std::map<std::string_view, std::set<std::string_view>> hosts_by_transport;
+  Events fruitless_gets;  // refused, or left unanswered
   bool barrier_is_open = false;
-  const Event* local_transport = nullptr;  // one that is offered to its own host only
+  const Event* local_transport = nullptr;  // the put of a transport that is offered only to its own host
   bool offers_remote_transport = false;
 };
 
@@ -71,7 +72,7 @@ std::vector<std::string> hosts_of_events(const Events& events) {
   return hosts;
 }
 
-// A wrong value does its harm only once every rank has come and read it.
+// A wrong value does harm only once every rank has arrived and read it. Until then the claim is a note.
 Subject subject_of_value(const Analysis& job, std::optional<WorldId> world) {
   const bool is_unread = world && lacks_ranks(job.worlds()[world->index]) && !job.capture().job.exit_status;
   return is_unread ? Subject{Aside{}} : Prerequisite{};
@@ -102,7 +103,7 @@ void check_map(const Analysis& job, const WorldView& world, const Event& get, Cl
   }
 }
 
-// Only a library that finds its neighbours by host id publishes one.
+// A library publishes its host id only if it uses the id to find the ranks that share its host.
 void check_host_ids(const Analysis& job, const Published& values, Claims& found) {
   for (const auto& [id, puts] : values.host_ids) {
     const std::vector<std::string> hosts = hosts_of_events(puts);
@@ -124,7 +125,7 @@ void check_host_ids(const Analysis& job, const Published& values, Claims& found)
   }
 }
 
-// A get by which a rank of another host learnt one of these addresses.
+// A get in which a rank fetched a loopback address that a rank on another host had published.
 const Event* fetched_from_afar(const Published& values) {
   std::map<std::pair<std::string_view, std::string_view>, std::string_view> owners;  // by key and value
   for (const Event* put : values.loopback_cards) owners[{put->key, put->value->hash}] = put->host;
@@ -150,13 +151,15 @@ void check_cards(const Analysis& job, const Published& values, Claims& found) {
   claim.summary = fact::publish_loopback(claim.hosts, card.value->endpoints.front().host);
   if (fetch != nullptr) claim.evidence.push_back(quote_request(job, *fetch));
   add_waiters(job, claim);
-  // A library that connects on first use fetches a card just before it dials, which may be long after MPI_Init.
+  // A library that connects on first use fetches the peer's address just before it connects,
+  // which may be long after MPI_Init.
   if (claim.fatal && contains(fetch->key, "businesscard")) claim.subject = Attempt{};
   if (fetch == nullptr && values.barrier_is_open) claim.subject = Aside{};
   found.push_back(std::move(claim));
 }
 
-// Open MPI ends the key of each transport with its own release: btl.tcp.4.1. Ranks of two never find each other's.
+// Open MPI ends each transport's key with its release, as in btl.tcp.4.1.
+// So ranks of different releases never find each other's keys.
 bool check_published_releases(const Analysis& job, std::optional<WorldId> world, const Published& values,
                               Claims& found) {
   std::set<std::pair<std::string_view, std::string_view>> counted;
@@ -186,7 +189,7 @@ bool check_published_releases(const Analysis& job, std::optional<WorldId> world,
   return !hazards.empty();
 }
 
-// Ranks ask for the addresses of a transport that their peer's host has not opened.
+// Finds ranks that ask for the addresses of a transport which their peer's host has not opened.
 void check_published_transports(const Analysis& job, const Published& values, Claims& found) {
   for (const Event* get : values.fruitless_gets) {
     const auto offering = values.hosts_by_transport.find(get->key);

@@ -11,7 +11,8 @@ namespace {
 constexpr std::size_t kHostsShown = 3;
 constexpr Seconds kLeastWait = 0.5;  // A connection between ranks that both poll takes milliseconds.
 
-// A rank answers a connection only from inside MPI, so one that is elsewhere may be all that the others wait for.
+// Whether the rank was inside MPI in the last two samples. A rank answers an RDMA connection only from inside MPI, so
+// if one is elsewhere, the others may simply be waiting for it.
 bool stays_in_mpi(const Analysis& job, const Process* rank) {
   const auto is_in_mpi = [&](std::optional<Id<Stack>> stack) {
     return stack && job.reading_of(*rank, *stack).in_library;
@@ -23,7 +24,7 @@ bool stays_in_mpi(const Analysis& job, const Process* rank) {
 
 bool is_unconnected(const QueuePairs& group) { return group.type == "RC" && group.state == "INIT"; }
 
-// Evidence that the host's ranks have begun connections, and that none of their queue pairs has changed since.
+// Evidence that the host's ranks have unconnected queue pairs, and that none of their queue pairs has changed lately.
 Fact unanswered_connections(const Analysis& job, const HostView& host) {
   std::uint32_t count = 0;
   Seconds latest = 0;
@@ -49,7 +50,7 @@ Fact one_way_traffic(const HostView& host) {
   for (const PortCounter& sent : host.facts->port_counters) {
     const PortCounter* received = find_counter(host, sent.port, kPacketsReceived);
     if (sent.name != kPacketsSent || received == nullptr || !sent.growth) continue;
-    constexpr std::uint64_t kLeastRepeats = 3;  // A reply to fewer may only be late.
+    constexpr std::uint64_t kLeastRepeats = 3;  // With fewer packets sent, the reply may only be late.
     if (received->total == 0 && sent.total >= kLeastRepeats) return fact::port_never_received(sent.port, sent.total);
     if (received->growth == 0U && sent.growth >= kLeastRepeats)
       return fact::port_receives_nothing(sent.port, *sent.growth);
@@ -66,7 +67,7 @@ Fact rising_errors(const HostView& host) {
   return errors.empty() ? Fact{} : fact::counters(errors);
 }
 
-// Counters include other jobs' packets, so they can show that traffic has stopped and never whose it is.
+// Whether a port is busy. Its counters include other jobs' packets, so on a busy port they say nothing about this job.
 bool receives_much(const HostView& host) {
   static constexpr std::uint64_t kBusyPort = 10'000;  // packets between two samples
   return std::ranges::any_of(host.facts->port_counters, [](const PortCounter& counter) {

@@ -1,4 +1,4 @@
-// What `probe` can say of the network before a job tries it. In a job, its own sockets say more: see network.cpp.
+// What `probe` can say about the network before a job uses it. For a running job, network.cpp reads the job's sockets.
 #include "base/text.h"
 #include "diagnosis/evidence.h"
 #include "diagnosis/facts/network.h"
@@ -27,7 +27,7 @@ void check_lookups(const Analysis& job, const HostView& host, Hazards& hazards) 
   }
 }
 
-// As the interface to a BMC has, often the same on every host.
+// The interface to a BMC typically has such an address, often the same on every host.
 bool is_link_local(std::string_view address) { return address.starts_with("169.254."); }
 
 void check_interfaces(const Analysis& job, Hazards& hazards) {
@@ -55,7 +55,7 @@ void check_interfaces(const Analysis& job, Hazards& hazards) {
     };
     if (std::ranges::none_of(sharers, is_elsewhere)) continue;
     for (const auto& [host, interface] : sharers) {
-      // It can mislead only a transport over TCP.
+      // A shared address can mislead only a TCP transport, so it does not stop jobs that have RDMA.
       const bool has_rdma = std::ranges::any_of(ports_in_use(job, *host), &Port::works);
       hazards.push_back({.cause = Cause::wrong_interface,
                          .host = host,

@@ -13,12 +13,12 @@ namespace {
 
 constexpr std::uint64_t kTightShm = 64 << 20;   // Docker's default, which a few ranks outgrow
 constexpr std::uint64_t kUselessShm = 4 << 20;  // less than UCX takes for one rank
-constexpr std::size_t kLongestTmpdir = 70;      // A socket's path has 107 bytes, and PMIx adds to it.
+constexpr std::size_t kLongestTmpdir = 70;      // A socket's path may have 107 bytes, and PMIx needs the rest.
 constexpr std::uint64_t kFewFiles = 256;
 constexpr std::uint64_t kUselessFiles = 32;
-constexpr std::uint64_t kFilesPerRank = 8;  // that a daemon holds
+constexpr std::uint64_t kFilesPerRank = 8;  // the descriptors that a proxy holds for each rank
 
-// With no job, one on each core.
+// The number of ranks on the host. In a probe without a job, assume one for each core.
 std::uint64_t ranks_expected(const Analysis& job, const HostView& host) {
   const bool has_cpu = job.capture().processes.empty() && host.facts != nullptr && host.facts->cpu;
   if (!host.ranks.empty() || !has_cpu) return host.ranks.size();
@@ -44,7 +44,7 @@ std::optional<Tie> tie_of_shm(const Analysis& job, const HostView& host, const F
     lost->evidence = fact::died_of_bus_error(name_process(job, **bus_error));
     return lost;
   }
-  // Open MPI checks for room first, and goes on without shared memory. So does Intel MPI where it cannot write.
+  // Open MPI checks for room first, and carries on without shared memory. Intel MPI does too, if it cannot write there.
   const MpiFamily family = job.capture().job.mpi_family;
   if (!is_hopeless || family == MpiFamily::open_mpi || (family == MpiFamily::intel_mpi && shm.writable == false))
     return std::nullopt;
@@ -75,7 +75,8 @@ std::optional<Tie> tie_of_tmpdir(const Analysis& job, const HostView& host, cons
   for (const Process* process : host.processes) {
     const bool is_daemon = process->role == Role::launcher || process->role == Role::proxy;
     const Wait& wait = job.capture().wait_of(*process);
-    // The job's program or working directory may lie below it, on another file system.
+    // Leave out chdir and execve: the program or working directory may lie below the temporary one,
+    // on another file system.
     const bool waits_there = wait.target == WaitTarget::file && !matches_any(wait.syscall, "chdir execve") &&
                              (wait.path + "/").starts_with(tmpdir.path + "/");
     if (waits_there && (is_daemon || job.position_of(*process).in_start_up)) {
@@ -83,12 +84,13 @@ std::optional<Tie> tie_of_tmpdir(const Analysis& job, const HostView& host, cons
       return by_stuck_process(job, *process, phase, Confidence::high);
     }
   }
-  // Only Open MPI's daemons cannot start without their session directory. A plain `mpirun` that has died may be its.
+  // Only Open MPI's daemons cannot start without their session directory.
+  // A dead launcher of unknown kind may have been Open MPI's.
   const LauncherKind launcher = job.capture().job.launcher;
   const bool needs_it = launcher == LauncherKind::orte || launcher == LauncherKind::prrte ||
                         (launcher == LauncherKind::unknown && job.capture().job.ended);
   if (!needs_it || !fault_of(tmpdir) || !host.processes.empty() || !job.worlds().empty()) return std::nullopt;
-  // Open MPI says so too, but not on which host.
+  // Open MPI prints this fault too, but without the host's name.
   const bool was_printed = std::ranges::count(job.capture().messages, symptom::kTmpdirUnusable, &Message::symptom) > 0;
   return Tie{.phase = Phase::launch,
              .evidence = fact::daemon_needs_tmpdir(host.name),
@@ -103,7 +105,7 @@ void check_tmpdir(const Analysis& job, const HostView& host, const FileSystem& t
   }
 }
 
-// A pipe takes two descriptors, so a table with one to spare is as good as full.
+// A pipe takes two descriptors, so a table with one left is as good as full.
 std::optional<Hazard> full_descriptor_table(const Analysis& job, const HostView& host, const Process& process) {
   const auto& limits = job.capture().program_of(process).limits;
   if (process.role == Role::other || !process.open_files || limits.empty() || has_ended(process)) return std::nullopt;
@@ -115,7 +117,7 @@ std::optional<Hazard> full_descriptor_table(const Analysis& job, const HostView&
   const auto phase = job.phase_of(process);
   const bool is_rank = process.role == Role::rank;
   if (is_rank ? job.position_of(process).in_start_up && phase != Phase::barrier : job.something_waits()) {
-    // A daemon that has all its ranks may need no more.
+    // A proxy that has already started all its ranks may need no more descriptors.
     const bool is_sure = !is_rank && phase != Phase::before_init && phase != Phase::barrier;
     hazard.tie =
         by_stuck_process(job, process, phase.value_or(Phase::exec), is_sure ? Confidence::high : Confidence::medium,
@@ -133,7 +135,8 @@ void check_descriptors(const Analysis& job, const HostView& host, Hazards& hazar
   }
   const auto limit = limit_on(job, host, "open files");
   if (!limit || (*limit >= kFewFiles && *limit > kFilesPerRank * ranks_expected(job, host))) return;
-  // Above a few files it is only a risk: launchers need fewer for a rank than they may, and some raise the soft limit.
+  // Only a very low limit explains lost ranks.
+  // Launchers may need fewer than kFilesPerRank, and some raise the soft limit.
   hazards.push_back(
       {Cause::fd_limit,
        &host,
@@ -143,7 +146,8 @@ void check_descriptors(const Analysis& job, const HostView& host, Hazards& hazar
        *limit < kFewFiles});
 }
 
-// The count does not say who was killed, or when. A rank that is gone while others wait for it makes that likely.
+// The cgroup's count of OOM kills does not say who was killed, or when.
+// It explains the hang only if ranks of this host are gone.
 void check_memory(const Analysis& job, const HostView& host, Hazards& hazards) {
   if (host.facts->oom_kills.value_or(0) == 0) return;
   hazards.push_back({Cause::out_of_memory, &host, fact::memory_limit_hit(),

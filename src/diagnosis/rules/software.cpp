@@ -1,5 +1,5 @@
-// Parts of a job that do not fit together: two builds of MPI, two transports, a transport and a host without its
-// device.
+// Parts of a job that do not fit together: two builds of MPI, two transports,
+// or a transport whose device the host lacks.
 #include <fmt/core.h>
 
 #include <set>
@@ -16,7 +16,7 @@
 namespace wireup::rules {
 namespace {
 
-// Ranks that were started together, and so must agree. Steps of one job may each have an MPI of their own.
+// Tallies a property of the ranks' programs by host. Only one world's ranks must agree: each step may have its own MPI.
 template <class Describe>
 HostTally tally_of(const Analysis& job, const WorldView& world, Describe describe) {
   HostTally tally;
@@ -38,7 +38,8 @@ std::optional<Tie> by_any_lost_ranks(const Analysis& job, Phase phase, Confidenc
   return std::nullopt;
 }
 
-// Ranks that have all arrived and still get nowhere. A late rank, or a blocked link, would explain more.
+// A tie if all ranks have arrived and are still stuck in one of these phases. It is a guess, so that a late rank or a
+// blocked connection would win.
 std::optional<Tie> by_stuck_exchange(const WorldView& world, std::initializer_list<Phase> phases) {
   if (world.in_start_up != world.present || !world.unseen.empty()) return std::nullopt;
   for (const Phase phase : phases) {
@@ -48,7 +49,7 @@ std::optional<Tie> by_stuck_exchange(const WorldView& world, std::initializer_li
   return std::nullopt;
 }
 
-// Libraries that connect on first use get through MPI_Init, and fail in the call after it.
+// A tie if the job failed soon after MPI_Init. A library that connects on first use fails only in the call after it.
 std::optional<Tie> by_failed_first_call(const Analysis& job) {
   constexpr Seconds kSoonAfterInit = 10;
   const Printed& printed = job.printed();
@@ -86,7 +87,7 @@ void check_rank_builds(const Analysis& job, const WorldView& world, Hazards& haz
   };
   const HostTally builds = tally_of(job, world, build);
   if (builds.odd_ones().empty()) return;
-  // Builds of one release, as for two processor types, mostly work together.
+  // Different builds of one release, such as for two processor types, usually work together.
   const bool releases_differ = !tally_of(job, world, release).odd_ones().empty();
   auto tie = releases_differ ? by_any_lost_ranks(job, Phase::key_exchange, Confidence::high) : std::nullopt;
   if (!tie) tie = by_stuck_exchange(world, {Phase::key_exchange, Phase::shared_memory, Phase::connect, Phase::barrier});
@@ -119,7 +120,7 @@ void check_daemon_builds(const Analysis& job, Hazards& hazards) {
   }
 }
 
-// Open MPI unloads the PMLs that it did not choose, so one that is left alone is the choice.
+// Open MPI unloads the PMLs that it did not choose, so if only one is loaded, that is its choice.
 Fact chosen_pml(const Program& program) {
   std::vector<std::string_view> loaded;
   for (const Library& library : program.libraries) {
@@ -151,15 +152,15 @@ bool has_device(const Host& host, std::string_view name) {
   return std::ranges::any_of(*host.hcas, is_named) || std::ranges::any_of(host.network->interfaces, is_usable);
 }
 
-// A setting that leaves its library nothing to use on this host, and what the host lacks.
+// A variable, such as UCX_NET_DEVICES, that names only devices which this host lacks; empty if there is none.
 Fact impossible_setting(const Capture& capture, const Host& host, const Program& program) {
   const auto only = [&](std::string_view library, const std::string& name, auto is_absent) -> Fact {
     const std::string_view value = setting(program, name);
     auto parts = words(value, ",");
     std::erase_if(parts,
                   [](std::string_view part) { return matches_any(part, "self sm shm mm posix sysv cma knem xpmem"); });
-    // Of a rank that has died, only the MPI library is known. Intel's always loads libfabric, and a library that has
-    // complained of the value has read it.
+    // The variable matters only if the rank uses the library that reads it. For a dead rank, only its MPI library is
+    // known. But Intel MPI always loads libfabric, and a library that complained about the value has read it.
     const bool is_intels = library == "libfabric.*" && capture.job.mpi_family == MpiFamily::intel_mpi;
     const auto complains = [&](const Message& message) {
       return message.symptom == symptom::kDeviceMissing && contains(message.subject, parts.front());
@@ -196,8 +197,8 @@ void check_provider(const Analysis& job, const HostView& host, Hazards& hazards)
                                      : by_stuck_process(job, *stuck.front(), Phase::fabric_init, Confidence::high)});
     return;
   }
-  // With nothing wrong in the settings: all of a host's ranks sleep in one fabric library, which cannot open its
-  // device.
+  // The settings are fine. But if all the host's ranks sleep in the same fabric library,
+  // that library probably cannot open its device.
   const Processes stuck = ranks_in(job, host, {Phase::fabric_init});
   if (stuck.empty() || stuck.size() < host.ranks.size() || !is_quiet(job)) return;
   const StackReading& first = job.reading_of(*stuck.front());
@@ -216,7 +217,7 @@ void check_provider(const Analysis& job, const HostView& host, Hazards& hazards)
 }  // namespace
 
 void software(const Analysis& job, Claims& found) {
-  // A host that lacks the device it was told to use says more than that it was told differently, and so comes first.
+  // Propose missing devices first: "this host lacks the device" explains more than "this host has other settings".
   Hazards providers;
   for (const HostView& host : job.hosts()) check_provider(job, host, providers);
   propose(job, providers, found);

@@ -1,4 +1,4 @@
-// Start-up that goes on after MPI_Init: a spawn, and the meeting of several worlds in one communicator.
+// Start-up that continues after MPI_Init: a spawn, and the calls in which several worlds join in one communicator.
 #include "base/text.h"
 #include "diagnosis/evidence.h"
 #include "diagnosis/requests.h"
@@ -29,7 +29,7 @@ void refused_spawn(const Analysis& job, Claims& found) {
                    .fatal = is_fatal});
 }
 
-// The worlds that one launcher started and that spawned each other, by the first of them.
+// Groups each launched world with the worlds that it spawned, directly or not. The key is the launched world.
 std::map<WorldId, Family> families_of(const Analysis& job) {
   std::map<WorldId, Family> families;
   const auto& worlds = job.capture().worlds;
@@ -41,7 +41,7 @@ std::map<WorldId, Family> families_of(const Analysis& job) {
   return families;
 }
 
-// What a rank does while worlds meet, from the least to the most innocent.
+// What a rank does while worlds try to join, from the most suspicious to the least.
 enum class Attendance : std::uint8_t { outside_mpi, in_odd_component, in_other_call, meeting };
 
 // Ranks of one world that behave alike.
@@ -51,15 +51,16 @@ struct LikeRanks {
   Processes ranks;
 };
 
-// A rank that spins is caught in a different inner library each time; only a collective's plug-in is steady. The
-// plug-ins that every rank has merely choose an algorithm, and show on some stacks and not on others.
+// The Open MPI plug-in by which ranks can be compared. A spinning rank is caught in a different inner library in each
+// sample, and only a collective's plug-in stays the same. Plug-ins that every rank has, such as `tuned`, only choose an
+// algorithm and show on some stacks but not others, so they are left out.
 std::string_view steady_component(const StackReading& reading) {
   const bool is_steady = matches_any(reading.component, "mca_coll_* mca_osc_*") &&
                          !matches_any(reading.component, "*_tuned *_basic *_inter *_self *_libnbc");
   return is_steady ? std::string_view{reading.component} : "";
 }
 
-// The ranks that are most to blame; of two alike, that of the later world.
+// The ranks whose attendance is the most suspicious. If several worlds have such ranks, the last world's are taken.
 LikeRanks oddest_party(const Analysis& job, const Family& family) {
   std::map<std::string_view, std::size_t> users;
   std::size_t total = 0;
@@ -129,12 +130,12 @@ Claim odd_party(const Analysis& job, const Family& family, const LikeRanks& odd)
 void failed_meeting(const Analysis& job, const Family& family, Claims& found) {
   const auto is_meeting = [](const WorldView* world) { return !world->in(Phase::spawn).empty(); };
   const auto waiting = std::ranges::find_if(family, is_meeting);
-  // A world that is still in its own start-up has faults of its own, which other rules find.
+  // If a world is still in its own start-up, the fault lies there, and other rules find it.
   const auto is_starting = [&](const WorldView* world) {
     return lacks_ranks(*world) || !world->unseen.empty() || (!is_meeting(world) && !world->in_start_up.empty());
   };
   if (waiting == family.end() || std::ranges::any_of(family, is_starting)) return;
-  // A spawn that has had no answer waits for the launcher, and not for the worlds that there are.
+  // An unanswered spawn request waits for the launcher, not for the existing worlds.
   const auto is_open_spawn = [](const Event& event) { return event.operation == Operation::spawn && !event.answered; };
   if (std::ranges::any_of(job.capture().timeline, is_open_spawn)) return;
 

@@ -1,4 +1,5 @@
-// PyTorch's processes that do not find their store. Packets that are dropped on the way to it are network.cpp's.
+// PyTorch processes that do not find their store. A seeker is a process that looks for the store, and the keeper is the
+// process that hosts it. Packets dropped on the way to the store are handled in network.cpp.
 #include "base/text.h"
 #include "diagnosis/evidence.h"
 #include "diagnosis/facts/launch.h"
@@ -18,9 +19,9 @@ struct StoreSearch {
   const Process* seeker = nullptr;
   Endpoint told;
   const Socket* connection = nullptr;
-  std::string address;             // "" if the name was not looked up, or leads nowhere
-  bool is_unresolved = false;      // It was looked up in vain.
-  const HostView* host = nullptr;  // to which that leads
+  std::string address;             // "" if the name was not looked up, or does not resolve
+  bool is_unresolved = false;      // The name was looked up, and does not resolve.
+  const HostView* host = nullptr;  // the host that the address belongs to
 
   bool is_connected() const { return connection != nullptr && connection->state == SocketState::established; }
 };
@@ -75,7 +76,8 @@ class StoreRules {
     find_keeper();
   }
 
-  // The first fault that some seekers have, with all of them.
+  // Tries each kind of fault in turn.
+  // The claim covers all seekers that have the first fault found and the same endpoint.
   std::optional<Claim> judge() const {
     using Fault =
         std::pair<bool (StoreRules::*)(const StoreSearch&) const, Claim (StoreRules::*)(const Searches&) const>;
@@ -96,7 +98,8 @@ class StoreRules {
  private:
   using Searches = std::vector<StoreSearch>;
 
-  // Of several stores, the job's is one that another host dials, or else the first member's.
+  // Finds the process that hosts the store. If there are several stores, prefer one that another host connects to, and
+  // otherwise take the first member's.
   void find_keeper() {
     for (const StoreSearch& search : searches_) {
       const bool is_remote = search.host != nullptr && search.host != job_.host(search.seeker->host);
@@ -114,7 +117,7 @@ class StoreRules {
   }
 
   bool is_static() const { return rendezvous_of(job_, *meeting_.waiters.front()).number.has_value(); }
-  // Under c10d the store is opened by whoever runs where the endpoint leads, and it may be another job's.
+  // With the c10d back end, whichever torchrun runs on the endpoint's host opens the store, even one of another job.
   bool is_c10d() const { return meeting_.is_of_agents() && !is_static(); }
   bool is_opening(const StoreSearch& search) const {
     return job_.reading_of(*search.seeker).phase == Phase::rendezvous ||
@@ -158,7 +161,7 @@ class StoreRules {
     return claim;
   }
 
-  // The name is the right one, and this host's resolver is wrong about it.
+  // Whether the seeker was given the right name, but its host cannot resolve that name or resolves it to loopback.
   bool misreads_name(const StoreSearch& search) const {
     if (keeper_ == nullptr || search.told.port != port_ || is_at_keeper(search)) return false;
     const HostView* named = job_.host(search.told.host);
@@ -177,13 +180,14 @@ class StoreRules {
     return claim;
   }
 
-  // A connection that works to an address which no host has may lead to the store through a NAT.
+  // Whether the seeker looks for the store in the wrong place. A working connection to an unknown address does not
+  // count, since it may reach the store through a NAT.
   bool looks_elsewhere(const StoreSearch& search) const {
     if (keeper_ == nullptr || is_at_keeper(search)) return false;
     if (search.is_connected()) return search.host != nullptr;
     const bool is_known = search.host != nullptr || search.is_unresolved || search.told.port != port_ ||
                           (!search.address.empty() && job_.is_outside_job(search.address));
-    // The keeper's own name for its host must lead there too.
+    // The address is also wrong if even the keeper cannot connect to its own store by it.
     const auto keepers = std::ranges::find(searches_, keeper_, &StoreSearch::seeker);
     return is_opening(search) &&
            (is_known || (keepers != searches_.end() && !keepers->is_connected() && is_opening(*keepers)));
@@ -208,7 +212,8 @@ class StoreRules {
     }
   }
 
-  // With no store anywhere, its keeper may only be late or gone, which other rules say.
+  // Whether the seeker's address is wrong although no store exists. It is, if all agents have come or the address is
+  // outside the job. Otherwise the keeper may only be late or gone, which other rules report.
   bool looks_in_vain(const StoreSearch& search) const {
     if (keeper_ != nullptr || !is_c10d() || search.is_connected() || !is_opening(search)) return false;
     const bool all_have_come = rendezvous_of(job_, *search.seeker).size <= std::ssize(meeting_.waiters);
@@ -231,14 +236,16 @@ class StoreRules {
     return is_at_keeper(search) && search.connection == nullptr && search.seeker->host != keeper_->host &&
            is_opening(search);
   }
-  // PyTorch 2 makes each pause half as long again as the last, with a jitter of a half, and none longer than 90 s.
+  // Whether the seeker must have retried since the store began to listen. PyTorch 2 makes each pause 1.5 times the
+  // last, with a jitter of 50 %, up to 90 s.
   bool must_have_tried_again(const Process& seeker) const {
     constexpr Seconds kLongestPause = 90;
     if (job_.capture().program_of(seeker).torch_version.value_or("").starts_with("1.")) return true;
     const auto since = listener_at(*keeper_, port_)->still_since;
     const auto now = job_.capture().last_sample_time();
     if (!since || !now || !seeker.started) return false;
-    // Both have spent about as long on their imports.
+    // The seeker's pause grows with how long it has waited.
+    // Two agents spend about the same time on imports, so compare their starts.
     const Seconds head_start = keeper_->role == Role::launcher ? keeper_->started.value_or(*since) : *since;
     return *now - *since > std::min(kLongestPause, 1 + std::max(0.0, head_start - *seeker.started));
   }
@@ -263,7 +270,7 @@ class StoreRules {
 
 void store(const Analysis& job, Claims& found) {
   for (const Meeting& meeting : meetings_of(job)) {
-    // The workers of one step may form several groups, each with a store of its own.
+    // Skip a step whose workers form several groups, each with its own store.
     if (meeting.world &&
         rendezvous_of(job, *meeting.waiters.front()).size.value_or(kMaxRanks) < std::ssize(meeting.members))
       continue;

@@ -9,7 +9,8 @@
 namespace wireup::rules {
 namespace {
 
-// Open MPI starts no rank anywhere until all its proxies have called back, so one dead host leaves no other sign.
+// Whether a host of the step is dead. Open MPI starts no rank anywhere until all proxies have called back, so a dead
+// host leaves no other sign.
 bool is_dead_in_step(const Analysis& job, const HostView& host) {
   const auto lists_it = [&](const Step& step) { return std::ranges::count(step.hosts, host.name) > 0; };
   return job.worlds().empty() && job.something_waits() && answers_no_route(host) &&

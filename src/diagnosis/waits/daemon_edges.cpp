@@ -17,7 +17,8 @@ class DaemonTies {
     }
   }
 
-  // By its ranks' parents, and by whom those are connected to.
+  // Adds edges from the world to the proxies that started its ranks, and from each proxy to its launcher. The launcher
+  // is the proxy's ancestor, or the other end of one of its connections.
   void tie(const WorldView& world) {
     std::set<const Process*> servers;
     const Process* previous = nullptr;
@@ -63,7 +64,7 @@ bool carries_launch(const Analysis& job, const Process& process) {
 
 void add_daemons(const Analysis& job, WaitGraph& graph) {
   if (!graph.has_waiters()) return;
-  // With one launcher, whatever daemon there is must be its own.
+  // With only one launcher, every proxy must belong to it. With several, that is an assumption.
   const auto is_whole_launch = [&](const Process* launcher) { return !is_torchrun(job.capture(), *launcher); };
   const Basis of_untied =
       std::ranges::count_if(job.launchers(), is_whole_launch) > 1 ? Basis::assumed : Basis::inferred;

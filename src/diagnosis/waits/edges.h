@@ -1,15 +1,17 @@
-// What the wait graph is made from, a file for each kind of edge. Each needs the phases, and none the progress.
+// The functions that add edges to the wait graph, each in its own file.
+// They need the phases, but not the times of progress.
 #pragma once
 
 #include "diagnosis/analysis.h"
 
 namespace wireup::edges {
 
-// From a sleeping thread to the thread, child or holder that must act.
+// Adds edges from each sleeping thread to the thread, child or lock holder that it waits for.
 void add_holders(const Analysis& job, WaitGraph& graph);
-// The worlds and launchers that wait, and the edges between worlds that meet. It reads the edges to holders.
+// Marks the worlds and launchers that wait, and adds edges between a spawning world and its children.
+// Call add_holders first.
 void add_start_ups(const Analysis& job, WaitGraph& graph);
-// From a start-up to the launcher, proxies and remote shells that it needs.
+// Adds edges from each world's start-up to the launcher, proxies and remote shells that it needs.
 void add_daemons(const Analysis& job, WaitGraph& graph);
 
 }  // namespace wireup::edges

@@ -27,7 +27,7 @@ bool WaitGraph::is_waiter(const WaitNode& node) const {
   return found != nodes_.end() && found->second.is_waiter;
 }
 
-// The edge from a start-up to each of its ranks is not stored.
+// Follows edges backwards from `starts`. The edge from a start-up to each of its ranks is implied, and not stored.
 Waiters WaitGraph::search_back(const std::vector<WaitNode>& starts, Basis weakest) const {
   Waiters waiters{.basis = weakest};
   std::set<WaitNode> reached{starts.begin(), starts.end()};
@@ -77,7 +77,7 @@ WaitChain WaitGraph::chain_from(Actor start) const {
   while (chain.actors.size() < kLongestChain) {
     const auto found = nodes_.find(chain.actors.back());
     if (found == nodes_.end()) break;
-    // The edges by which a launcher needs all that it starts lead to no one of them.
+    // Skip inferred edges: they say that a launcher needs all its children, not that it waits for a particular one.
     const auto edge = std::ranges::find_if(found->second.out, [](const WaitEdge& each) {
       return each.basis != Basis::inferred && std::holds_alternative<Actor>(each.awaited);
     });

@@ -1,5 +1,5 @@
-// Who waits for whom. The ranks that wait inside a world's start-up are one node, and a process is a node only where a
-// wait leads to it or on from it, so the graph stays small at a million ranks.
+// The graph of who waits for whom. All ranks that wait inside one world's start-up form a single node, and a process
+// gets its own node only if an edge touches it. So the graph stays small even at a million ranks.
 #pragma once
 
 #include <map>
@@ -12,7 +12,8 @@ namespace wireup {
 
 using Processes = std::vector<const Process*>;
 
-// How an edge is known. `assumed`: nothing speaks against it. `inferred`: it follows from how MPI starts.
+// How an edge is known. `assumed`: a guess that nothing contradicts. `inferred`: it follows from how MPI starts.
+// `observed`: the kernel or the process's memory shows it.
 enum class Basis : std::uint8_t { assumed, inferred, observed };
 
 // A world's start-up, which needs every rank of that world.
@@ -21,7 +22,7 @@ struct StartUp {
   auto operator<=>(const StartUp&) const = default;
 };
 
-// Stands for the launchers and proxies of which it is not known which world they serve.
+// One node for all launchers and proxies that could not be matched to a world.
 struct UntiedDaemons {
   auto operator<=>(const UntiedDaemons&) const = default;
 };
@@ -40,12 +41,12 @@ struct WaitEdge {
   Basis basis = Basis::observed;
 };
 
-// Those whose waits lead to something.
+// Everything that waits, directly or not, for some node of the graph.
 struct Waiters {
   std::vector<WorldId> worlds;   // in order; each has ranks that wait inside start-up
-  Processes ranks;               // that wait outside MPI, as for a lock
-  bool launcher = false;         // One waits that has yet to start its ranks.
-  Basis basis = Basis::assumed;  // of the weakest edge on the surest way from any of them
+  Processes ranks;               // ranks that wait outside MPI, as for a lock
+  bool launcher = false;         // Whether a launcher that has not started its ranks yet is among the waiters.
+  Basis basis = Basis::assumed;  // `inferred` if some waiter is reached without an assumed edge
 
   bool empty() const { return worlds.empty() && !launcher; }
 };
@@ -60,7 +61,8 @@ struct WaitChain {
 class WaitGraph {
  public:
   void add(const WaitEdge& edge);
-  // A wait starts here: at a world that cannot get through start-up, or at a launcher that has no ranks yet.
+  // Marks a node as a place where waits begin: a world that cannot finish start-up,
+  // or a launcher that has no ranks yet.
   void add_waiter(const WaitNode& node);
 
   bool has_waiters() const { return has_waiters_; }
@@ -83,7 +85,7 @@ class WaitGraph {
   bool has_waiters_ = false;
 };
 
-// In the last sample. An empty one if the thread was running.
+// The thread's wait in the last sample; an empty Wait if the thread was running.
 const Wait& wait_of(const Capture& capture, Actor actor);
 
 }  // namespace wireup

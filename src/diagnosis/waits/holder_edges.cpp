@@ -3,14 +3,16 @@
 namespace wireup::edges {
 namespace {
 
-// Not a listener's wait for callers, nor a worker's for work.
+// Whether the wait is for something specific,
+// unlike a listener's wait for connections or an idle worker's wait for work.
 bool awaits_something_named(const Wait& wait) {
   if (wait.target == WaitTarget::socket) return !wait.path.empty();
   return wait.target != WaitTarget::none && wait.target != WaitTarget::pmi && wait.target != WaitTarget::pipe &&
          wait.target != WaitTarget::device;
 }
 
-// A condition variable, a future or a barrier of threads does not say who will signal it.
+// A wait on a condition variable, future or thread barrier does not show who will end it. If exactly one other thread
+// is blocked on something specific, assume that the main thread waits for that thread.
 void guess_awaited_thread(const Analysis& job, const Process& process, WaitGraph& graph) {
   std::vector<Actor> blocked;
   for (std::size_t i = 1; i < process.threads.size(); ++i) {

@@ -3,8 +3,8 @@
 namespace wireup::edges {
 namespace {
 
-// Without stacks, a PMIx rank shows only that it has connected. MPI_Init holds a fence, so it cannot have returned
-// while another rank has not called it.
+// Whether ranks must be inside MPI_Init although no stack shows it. Without a stack, a PMIx rank shows only that it has
+// connected. But MPI_Init contains a fence, so it cannot have returned while another rank has not called it.
 bool has_hidden_waiters(const Analysis& job, const WorldView& world) {
   const auto is_connected = [&](const Process* rank) {
     return rank->channel && rank->channel->kind == ChannelKind::pmix && rank->state().channel == ChannelState::open &&
@@ -26,7 +26,9 @@ bool has_never_been_answered(const Actor& actor, const Wait& wait) {
          socket->state != SocketState::udp && socket->bytes_received == 0;
 }
 
-// Beside MPI steps, a step without MPI may be a server or a monitor, whose job it is to wait.
+// Whether the rank has been blocked on a lock, pipe or peer for the last two samples. A step without MPI beside MPI
+// steps (`may_be_helper`) may be a server or monitor that is meant to wait. It counts only if it waits for a lock, in a
+// cycle, or on a connection that has never been answered.
 bool is_blocked(const Analysis& job, const WaitGraph& graph, const Process& rank, bool may_be_helper) {
   const WaitChain chain = graph.chain_from({&rank});
   const auto stays = [](const Actor& actor) {
@@ -43,7 +45,7 @@ bool is_blocked(const Analysis& job, const WaitGraph& graph, const Process& rank
   return std::ranges::count(kOthersToEnd, wait.target) > 0;
 }
 
-// No rank has come to MPI_Init, and each waits for a server, a lock or a pipe.
+// Whether no rank has called MPI_Init, and each waits for a server, a lock or a pipe.
 bool waits_before_mpi(const Analysis& job, const WaitGraph& graph, const WorldView& world) {
   const bool may_be_helper = !world.uses_mpi && job.worlds().size() > 1;
   return !world.present.empty() && world.in(Phase::before_init) == world.present &&

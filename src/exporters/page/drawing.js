@@ -37,7 +37,7 @@ class Drawing {
     this.pen.globalAlpha = 1;
   }
 
-  /** As much of the text as fits. */
+  /** Writes as much of the text as fits. */
   write(text, x, y, room, colour, weight = "") {
     const letters = Math.floor(room / LETTER_WIDTH);
     if (letters < 4) return;
@@ -62,21 +62,25 @@ class Drawing {
     const style = lane.culprit ? [this.colour("--bad"), "bold"] : [ink];
     this.write(lane.name, 8, y + (lane.host ? 9 : 15), room, ...style);
     this.write(lane.host ?? "", 8, y + 21, room, this.colour("--dim"));
-    for (const span of lane.phases) {
-      this.drawBar(span, y + 1, `hsl(${(span.phase * 67 + 130) % 360} 50% ${this.colour("--phase-light")})`, ink);
-    }
-    for (const mark of lane.marks) {
+    lane.phases.forEach((span, i) => {
+      const hue = (span.phase * 47 + 182) % 360; // Neighbouring phases differ, and `running` is green.
+      this.drawBar(span, lane.phases[i + 1], y + 1, `hsl(${hue} 50% ${this.colour("--phase-light")})`, ink);
+    });
+    lane.marks.forEach((mark, i) => {
       const { outcome, milestone, timing } = kindOf(mark);
       const colour = this.colour(COLOURS[milestone && outcome !== "failed" ? "milestone" : outcome]);
       if (timing === "latest") this.drawDotsBefore(mark, y + 21, colour);
-      this.drawBar(mark, y + 15, colour, this.colour("--paper"));
-    }
+      this.drawBar(mark, lane.marks[i + 1], y + 15, colour, this.colour("--paper"));
+    });
     const { selected } = this.timeline;
     if (isSelected && selected) this.outline(selected, y + (isMark(selected) ? 15 : 1), 13);
   }
 
-  /** A group's bar is solid while all of its members are in it, and pale while only some are. */
-  drawBar(span, y, colour, textColour) {
+  /**
+   * A group's bar is solid while all of its members are in it, and pale while only some are. The `next` bar is drawn
+   * over this one where they overlap, so the text ends before it.
+   */
+  drawBar(span, next, y, colour, textColour) {
     const [x, width] = this.place(span);
     if (!width) return;
     const shared = span.spread ? { start: span.spread.lastStart, end: span.spread.firstEnd } : span;
@@ -88,12 +92,14 @@ class Drawing {
       if (edge) this.box(edge, y, 2, 13, colour);
     }
     if (solidWidth) this.box(solidX, y, solidWidth, 13, colour);
-    const paleWidth = solidWidth ? solidX - x : width;
-    if (solidWidth >= paleWidth) this.write(span.text, solidX + 4, y + 7, solidWidth - 6, textColour);
-    else this.write(span.text, x + 4, y + 7, paleWidth - 6, this.colour("--ink"));
+    const limit = next && next.end >= this.timeline.from ? this.timeline.xOf(next.start) : Infinity;
+    const solidRoom = solidWidth ? Math.min(solidWidth, limit - solidX) : 0;
+    const paleRoom = Math.min(solidWidth ? solidX - x : width, limit - x);
+    if (solidRoom >= paleRoom) this.write(span.text, solidX + 4, y + 7, solidRoom - 6, textColour);
+    else this.write(span.text, x + 4, y + 7, paleRoom - 6, this.colour("--ink"));
   }
 
-  /** The request may have been sent at any time before its bar. */
+  /** The dots say that the request may have been sent at any time before its bar. */
   drawDotsBefore({ start }, y, colour) {
     const [x] = this.place({ start, end: start });
     for (let dot = x - 5; dot > Math.max(x - 40, this.timeline.labelWidth); dot -= 5) this.box(dot, y, 2, 2, colour);
@@ -123,7 +129,7 @@ class Drawing {
     }
   }
 
-  /** A bar in the axis from the first entry on, and a line across the lanes where it let go or began to hold. */
+  /** A bar in the axis, and a line across the lanes: at the barrier's release, or at its first entry if it is open. */
   drawBarrier(barrier) {
     const [x, width] = this.place(barrier);
     if (!width) return;

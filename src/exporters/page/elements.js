@@ -1,4 +1,4 @@
-// What the other parts share. A job's words only ever become text nodes.
+// Helpers for the page's other scripts. Text from the job is only ever put into text nodes, never parsed as HTML.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 
@@ -18,6 +18,12 @@ const clamp = (number, least, most) => Math.max(least, Math.min(number, most));
 
 function formatTime(time, decimals = 3) {
   return data.has_times ? `${time.toFixed(decimals)} s` : `event ${Math.floor(time) + 1}`;
+}
+
+/** "0.341 s" if the time was recorded, else "by 0.341 s" or "about 0.34 s". `timing` is that of a kind of mark. */
+function formatTiming(time, timing, decimals = 3) {
+  if (timing === "latest") return `by ${formatTime(time)}`;
+  return timing === "rough" ? `about ${formatTime(time, 2)}` : formatTime(time, decimals);
 }
 
 function formatLength(seconds) {

@@ -11,7 +11,7 @@ function factTable(facts) {
 
 const hostRemark = (host) => (host.culprit ? " (culprit)" : host.only_launches ? " (only launches the job)" : "");
 
-/** Those that differ come first. Addresses, ids and free space differ between healthy hosts too, and do not count. */
+/** Rows that differ come first. Addresses, ids and free space differ between healthy hosts too, and do not count. */
 function comparedRows(hosts) {
   const facts = new Map();
   hosts.forEach((host, column) => {
@@ -22,8 +22,11 @@ function comparedRows(hosts) {
     }
   });
   const differs = ({ comparable, values }) => comparable && !values.includes(undefined) && new Set(values).size > 1;
-  return [...facts.values()].sort((a, b) => differs(b) - differs(a)).map((fact) => {
-    const topic = differs(fact) ? [fact.topic, " ", element("b", "differs")] : fact.topic;
+  // A host may lack an adapter or an interface, but it may also be that the fact could not be read there.
+  const isOneSided = ({ comparable, values }) => comparable && values.includes(undefined);
+  return [...facts.values()].sort((a, b) => differs(b) - differs(a) || isOneSided(b) - isOneSided(a)).map((fact) => {
+    const remark = differs(fact) ? "differs" : isOneSided(fact) ? "on one only" : null;
+    const topic = remark ? [fact.topic, " ", element("b", remark)] : fact.topic;
     const row = factRow(topic, fact.name, ...fact.values.map((value) => value ?? element("small", "not seen")));
     row.classList.toggle("differs", differs(fact));
     return row;
@@ -58,7 +61,7 @@ function showHosts() {
     ? `The facts that were collected from ${countOf(data.compared_hosts, "host")} do not differ.`
     : "Too few hosts were examined to compare them.";
   const differences = differing.length ? factTable(differing) : element("p.dim", noDifference);
-  const common = element("details", element("summary", `What they have in common (${alike.length})`), factTable(alike));
+  const common = element("details", element("summary", `Facts that do not differ (${alike.length})`), factTable(alike));
   const pair = element("details", element("summary", data.hosts.length > 1 ? "Side by side" : "Facts"), sideBySide());
   differences.id = "differences";
   common.hidden = !hasSeveral;

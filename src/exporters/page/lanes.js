@@ -1,4 +1,4 @@
-// The lanes as objects, like ranks folded into groups, and what can be said of their times.
+// Unpacks the lanes, folds ranks that did the same things into groups, and describes the times of their bars.
 
 function unpack(numbers, width, make) {
   return Array.from({ length: numbers.length / width }, (_, i) => make(numbers.slice(i * width, (i + 1) * width)));
@@ -25,7 +25,7 @@ function foldRanks(ranks) {
   return shown.join(",") + (ranges.length > 3 ? `,... (${ranks.length})` : "");
 }
 
-/** Each span of the group reaches from its earliest start to its latest end, and has the spread of its members. */
+/** The bars of a group. Each runs from its members' earliest start to their latest end, and `spread` has the rest. */
 function envelope(members, part) {
   return members[0][part].map((model, i) => {
     const length = model.end - model.start;
@@ -76,7 +76,7 @@ function describeSpan(span) {
   if (!isMark(span)) return data.has_times ? `${text}; seen from ${formatTime(start)} to ${formatTime(end)}` : text;
   const { timing, outcome } = kindOf(span);
   if (data.has_times && timing === "unknown") return `${text}; its time is not known`;
-  const when = (time) => `${timing === "latest" ? "by" : "at"} ${formatTime(time)}`;
+  const when = (time) => `${timing === "latest" ? "" : "at "}${formatTiming(time, timing)}`;
   const began = spread && when(spread.lastStart) !== when(start)
     ? `first ${when(start)} (${spread.first.title}), last ${when(spread.lastStart)} (${spread.last.title})`
     : when(start);

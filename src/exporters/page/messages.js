@@ -23,7 +23,7 @@ function matcherOf(query) {
 function timeOf(mark) {
   const { timing } = kindOf(mark);
   if (data.has_times && timing === "unknown") return "";
-  return timing === "latest" ? `by ${formatTime(mark.start)}` : formatTime(mark.start, 4);
+  return formatTiming(mark.start, timing, 4);
 }
 
 class MessageList {

@@ -1,11 +1,11 @@
-// The verdict, the start-up times and the gaps; and the page's start.
+// Shows the verdict, the start-up times and the gaps, and then calls the other parts. It is the last script to run.
 
 function tableOf(rows) {
   return element("table", rows.map(([head, text]) => element("tr", element("th", head), element("td", text))));
 }
 
 function showFindings() {
-  data.findings.forEach(({ label, summary, evidence, help }, index) => {
+  data.findings.forEach(({ label, summary, lead, evidence, help }, index) => {
     const rows = [
       ...(index === 0 && data.phases ? [["phases", data.phases]] : []),
       ...evidence.map(([subject, text]) => [subject || "note", text]),
@@ -13,7 +13,8 @@ function showFindings() {
     ];
     const heading = element(index === 0 ? "h1" : "h3", element("span.label", label), ": ", summary);
     const table = element("div.mono", tableOf(rows));
-    byId("verdict").append(element(index === 0 ? `div.finding.${data.state}` : "div.finding", heading, table));
+    const words = lead.map(([name, text]) => element("p.lead", element("b", `${name}: `), text));
+    byId("verdict").append(element(index === 0 ? `div.finding.${data.state}` : "div.finding", heading, words, table));
   });
 }
 
@@ -31,3 +32,4 @@ showFindings();
 showStacks();
 showHosts();
 new MessageList(showTimeline());
+showWaits();

@@ -1,7 +1,7 @@
 // The lanes against time: what is in view, what is selected, and the pointer and keys that change both.
 
 const MARGIN = 12;
-const AXIS_ROW = -1; // Its bars are the barriers.
+const AXIS_ROW = -1; // The time axis can be selected like a lane, and its bars are the barriers.
 
 class Timeline {
   constructor() {
@@ -98,7 +98,7 @@ class Timeline {
     this.fit(time - length / 2, time + length / 2);
   }
 
-  /** Towards the selected bar, or else the middle one of the events in view. */
+  /** Zooms towards the selected bar, or else towards the median of the events in view. */
   zoomIn() {
     const isInView = (time) => time >= this.from && time <= this.to;
     const starts = isInView(this.selected?.start) ? [this.selected.start] : this.starts.filter(isInView);
@@ -110,7 +110,7 @@ class Timeline {
     this.fit(this.from + shift, this.to + shift);
   }
 
-  /** In order of their starts. */
+  /** The bars of a row, in the order of their starts. */
   spansOf(row) {
     const spans = row === AXIS_ROW ? [...data.barriers] : [...this.rows[row].phases, ...this.rows[row].marks];
     return spans.sort((a, b) => a.start - b.start);
@@ -136,7 +136,7 @@ class Timeline {
     this.select(row, span);
   }
 
-  /** Esc gives the focus back to the element `cameFrom`. */
+  /** Shows and selects one message's bar. Esc then gives the focus back to the element `cameFrom`. */
   reveal(lane, mark, cameFrom) {
     this.cameFrom = cameFrom;
     this.showEachRank(true);

@@ -9,12 +9,13 @@
 #include <climits>
 
 #include "base/files.h"
+#include "base/proc_descriptors.h"
 #include "tracer/memory.h"
 
 namespace wireup::live {
 namespace {
 
-// The thread is held while we copy. A decoder can do without the rest of a longer transfer.
+// The thread is stopped while we copy, so the copy is limited. A decoder can do without the rest of a longer transfer.
 constexpr std::size_t kMostCopied = std::size_t{1} << 20;
 
 enum class Buffers : std::uint8_t { one, vector, message };
@@ -39,7 +40,7 @@ constexpr auto kTransfers = std::to_array<Transfer>({
 
 Address address_of(const void* remote) { return Address{reinterpret_cast<std::uintptr_t>(remote)}; }
 
-// The start of the `size` bytes that the call moved.
+// Copies the first `size` bytes that the call sent or received.
 std::string copy_bytes(Pid pid, const arch::SyscallStop& call, Buffers buffers, std::size_t size) {
   Address start{call.arguments[1]};
   std::uint64_t parts = call.arguments[2];
@@ -63,7 +64,7 @@ std::string copy_bytes(Pid pid, const arch::SyscallStop& call, Buffers buffers, 
 
 }  // namespace
 
-// A descriptor's number is used again once it is closed, so only the socket's inode can be remembered.
+// Descriptor numbers are reused, so conversations are remembered by the socket's inode.
 Conversation* Eavesdropper::conversation_on(Pid pid, int fd) {
   const auto socket = proc::inode_of(read_link(proc::path(pid, fmt::format("fd/{}", fd))).value_or(""), "socket");
   if (!socket) return nullptr;

@@ -1,4 +1,5 @@
-// Turns the system calls of a followed process into PMI traffic. Either end of a connection shows all of it.
+// Turns the system calls of a process into PMI traffic, for `attach --follow`.
+// Either end of a connection shows all of it.
 #pragma once
 
 #include <sys/types.h>
@@ -17,7 +18,7 @@ namespace wireup::live {
 struct PmiSocket {
   bool is_pmix = false;
   bool at_server = false;
-  wire::Client client;  // as far as it is known before the traffic tells
+  wire::Client client;  // what is known about the rank before any traffic is seen
 };
 
 struct Conversation {
@@ -27,7 +28,7 @@ struct Conversation {
 
 class Eavesdropper {
  public:
-  // Is asked once about each socket that carries bytes; gives nothing for one that is no link.
+  // Called once for each socket that carries bytes. It returns nothing if the socket is not a PMI connection.
   using Identify = std::function<std::optional<PmiSocket>(Pid, ino_t socket)>;
 
   explicit Eavesdropper(Identify identify) : identify_{std::move(identify)} {}
@@ -39,7 +40,7 @@ class Eavesdropper {
   Conversation* conversation_on(Pid pid, int fd);
 
   Identify identify_;
-  std::map<ino_t, Conversation> conversations_;  // with no decoder for a socket that is no link
+  std::map<ino_t, Conversation> conversations_;  // a socket that is not a PMI connection has an entry with no decoder
 };
 
 }  // namespace wireup::live

@@ -63,7 +63,7 @@ const Sender* sender_on(const Stack& frames) {
   return nullptr;
 }
 
-// A request's text, or the bare name of a barrier, which is how newer clients hold it.
+// Decodes a request's text. Newer clients keep only the command name of a barrier, so that is accepted too.
 std::optional<Event> decode(std::string_view text) {
   for (const Sender& sender : kSenders) {
     if (sender.operation == Operation::barrier && text == sender.command) return request_of(sender);
@@ -72,18 +72,18 @@ std::optional<Event> decode(std::string_view text) {
   const auto decoder = wire::make_pmi_decoder(Origin::reconstructed);
   decoder->feed(wire::Direction::to_server, text);
   if (decoder->events().size() != 1) return std::nullopt;
-  // A reply decodes as a request that nobody knows.
+  // The text may be a reply, which decodes as an unknown request. Reject that.
   const Event& request = decoder->events().front();
   const bool is_request = request.operation != Operation::other || matches_any(request.command, kPlainRequests);
   return is_request && request.malformed.empty() ? std::optional{request} : std::nullopt;
 }
 
-// Older requests lie about in memory too, so only text that the innermost frames point to counts.
+// Older requests are still in memory too, so only text that the innermost frames point to counts.
 std::optional<Event> request_pointed_to(const ProcessImage& client, Address stack_pointer) {
   const std::string stack = read_memory(client.pid(), stack_pointer, kStackSearched).value_or("");
   for (std::size_t offset = 0; const auto pointer = value_at<Address>(stack, offset); offset += sizeof(Address)) {
     const proc::Mapping* mapping = proc::find_mapping(client.mappings(), *pointer);
-    // To read a device's mapping could have effects.
+    // Reading a device's mapping could have side effects.
     if (mapping == nullptr || mapping->shared || mapping->path.starts_with("/dev/")) continue;
     if (auto request = decode(read_c_string(client.pid(), *pointer, kLongestRequest).value_or(""))) return request;
   }

@@ -1,5 +1,5 @@
-// The request of a PMI-1 or PMI-2 client whose thread sleeps in a read of its socket. Such a client has one request
-// open, and keeps no record of it but its stack.
+// Finds the pending request of a PMI-1 or PMI-2 client whose thread is blocked reading its socket. Such a client has
+// only one request open, and the only record of it is on that thread's stack.
 #pragma once
 
 #include "model/event.h"
@@ -12,7 +12,8 @@ struct WaitingThread {
   std::optional<Address> stack_pointer;  // not known without the right to trace it
 };
 
-// An unanswered event that names no time, host or sender. Its command is "request" where nothing tells which it is.
+// Returns an unanswered event with no time, host or sender.
+// If the kind of request is not known, its command is "request".
 Event pmi_request_of(const ProcessImage& client, const WaitingThread& thread);
 
 }  // namespace wireup::live

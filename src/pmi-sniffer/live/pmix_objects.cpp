@@ -23,12 +23,20 @@ struct ClassRecord {
   std::uint64_t size;
 };
 
+// Global variables lie in the writable part of a file, or in the zeroed memory that directly follows it.
+bool is_global_variable(const proc::Mappings& mappings, Address address) {
+  const proc::Mapping* mapping = proc::find_mapping(mappings, address);
+  if (mapping == nullptr || !mapping->writable || mapping->shared) return false;
+  const proc::Mapping* before = proc::find_mapping(mappings, Address{raw(mapping->start) - 1});
+  return mapping->inode != 0 || (before != nullptr && before->inode != 0 && before->writable);
+}
+
 }  // namespace
 
 Result<std::optional<PmixObjects>> PmixObjects::open(const ProcessImage& image) {
   const auto library = image.find_module(kLibraries);
   if (!library) return std::optional<PmixObjects>{};
-  PmixObjects objects{image.pid(), *library};
+  PmixObjects objects{image, *library};
   objects.object_size_ = objects.size_of("pmix_object_t");
   objects.item_size_ = objects.size_of("pmix_list_item_t");
   // From PMIx 4.2 on, a mutex comes before the class. An item adds two links and a flag, and more in a debug build.
@@ -41,17 +49,18 @@ Result<std::optional<PmixObjects>> PmixObjects::open(const ProcessImage& image) 
 
 const PmixObjects::Class& PmixObjects::class_at(Address address) {
   constexpr std::size_t kLongestName = 64;
-  const auto [place, is_new] = classes_.try_emplace(address);
-  if (!is_new || address == Address{} || raw(address) % kWord != 0) return place->second;
-  const auto record = read_value<ClassRecord>(pid_, address);
+  const bool may_be_class = raw(address) % kWord == 0 && is_global_variable(image_->mappings(), address);
+  const auto [place, is_new] = classes_.try_emplace(may_be_class ? address : Address{});
+  if (!is_new || !may_be_class) return place->second;
+  const auto record = read_value<ClassRecord>(pid(), address);
   if (record && record->size > 0 && record->size <= kLargestObject) {
-    place->second = {read_c_string(pid_, record->name, kLongestName).value_or(""), record->size};
+    place->second = {read_c_string(pid(), record->name, kLongestName).value_or(""), record->size};
   }
   return place->second;
 }
 
 const PmixObjects::Class& PmixObjects::class_of(Address object) {
-  return class_at(read_value<Address>(pid_, object + class_offset_).value_or(Address{}));
+  return class_at(read_value<Address>(pid(), object + class_offset_).value_or(Address{}));
 }
 
 std::size_t PmixObjects::size_of(std::string_view class_name) {
@@ -63,14 +72,14 @@ Result<PmixObject> PmixObjects::global(std::string_view symbol) const {
   const auto range = library_.module->find_symbol(symbol);
   if (!range || range->size > kLargestObject) return error("it has no {}", symbol);
   const Address address{library_.bias + range->start};
-  auto bytes = read_memory(pid_, address, range->size);
+  auto bytes = read_memory(pid(), address, range->size);
   if (!bytes) return bytes.error();
   return PmixObject{address, std::move(*bytes)};
 }
 
 Result<PmixObject> PmixObjects::read(Address address, std::string_view class_name) {
   const Class& found = class_of(address);
-  PmixObject object{address, read_memory(pid_, address, found.size).value_or("")};
+  PmixObject object{address, read_memory(pid(), address, found.size).value_or("")};
   if (found.name != class_name || object.bytes.size() != found.size)
     return error("a {} is not in its place", class_name);
   return object;
@@ -86,7 +95,7 @@ std::vector<PmixObject> PmixObjects::members(const PmixObject& owner, std::strin
   return found;
 }
 
-// A list is an object, an item at which its ring starts and ends, and its length.
+// A pmix_list_t holds an object header, the sentinel item at which its ring starts and ends, and its length.
 Result<std::vector<PmixObject>> PmixObjects::items(const PmixObject& owner, std::string_view class_name) {
   const std::vector<PmixObject> lists = members(owner, "pmix_list_t");
   if (lists.empty()) return error("the list of {} is not in its place", class_name);

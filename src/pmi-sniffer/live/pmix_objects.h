@@ -1,5 +1,5 @@
-// PMIx's objects in another process's memory. Each points to a class that holds its name and size, also in a stripped
-// library, so an object is recognised by its class and never by its place alone.
+// Reads PMIx's objects in another process's memory. Each object points to a class that holds its name and size, even in
+// a stripped library. So an object is always checked by its class, and never trusted for its address alone.
 #pragma once
 
 #include <map>
@@ -26,19 +26,19 @@ struct PmixObject {
 
 class PmixObjects {
  public:
-  // Nothing if the process has not loaded PMIx. An error if its objects are not laid out as any that we know.
+  // Returns nothing if the process has not loaded PMIx, and an error if its objects have a layout that we do not know.
   static Result<std::optional<PmixObjects>> open(const ProcessImage& image);
 
-  Pid pid() const { return pid_; }
+  Pid pid() const { return image_->pid(); }
   const LoadedModule& library() const { return library_; }
-  std::size_t object_size() const { return object_size_; }  // where an object's own fields start
-  std::size_t item_size() const { return item_size_; }      // and those of a list's item
+  std::size_t object_size() const { return object_size_; }  // the offset of an object's own fields
+  std::size_t item_size() const { return item_size_; }      // the offset of a list item's own fields
 
   Result<PmixObject> global(std::string_view symbol) const;
   Result<PmixObject> read(Address address, std::string_view class_name);
-  // The objects of that class that lie inside another, in order.
+  // The objects of this class that are embedded in `owner`, in order.
   std::vector<PmixObject> members(const PmixObject& owner, std::string_view class_name);
-  // The items of that class in the owner's lists. An error also if a list changed while it was read.
+  // The items of this class in the owner's lists. It is an error if a list changed while it was read.
   Result<std::vector<PmixObject>> items(const PmixObject& owner, std::string_view class_name);
 
  private:
@@ -47,12 +47,12 @@ class PmixObjects {
     std::size_t size = 0;
   };
 
-  PmixObjects(Pid pid, LoadedModule library) : pid_{pid}, library_{library} {}
+  PmixObjects(const ProcessImage& image, LoadedModule library) : image_{&image}, library_{library} {}
   const Class& class_at(Address address);
   const Class& class_of(Address object);
   std::size_t size_of(std::string_view class_name);
 
-  Pid pid_;
+  const ProcessImage* image_;
   LoadedModule library_;
   std::size_t class_offset_ = 0;
   std::size_t object_size_ = 0;

@@ -13,7 +13,7 @@
 namespace wireup::live {
 namespace {
 
-// The offsets below hold from PMIx 3.1 to 6.1. Each counts from something whose place the classes tell.
+// The layouts below hold from PMIx 3.1 to 6.1. Each starts at a point that can be found from the classes' sizes.
 constexpr std::size_t kEventSize = 128;  // libevent's struct event
 constexpr std::size_t kNameSize = 256;
 constexpr std::size_t kProcSize = kNameSize + sizeof(std::uint32_t);
@@ -63,7 +63,8 @@ struct RankInfo {
   std::uint32_t rank;
 };
 
-// Callbacks are static functions. One is known by a message of its own, or by the exported function that posts it.
+// A request is identified by its callback. Callbacks are static functions with no symbol, so each is recognised by a
+// debug message that it prints, or by the exported function that takes its address.
 struct Callback {
   std::string_view message;
   std::string_view poster;
@@ -117,7 +118,7 @@ std::optional<Rank> as_rank(std::uint32_t number) {
   return Rank{static_cast<std::int32_t>(number)};
 }
 
-// "" for a null pointer, and nothing for one that leads to no text.
+// Returns "" for a null pointer, and nothing for a pointer that does not lead to printable text.
 std::optional<std::string> text_at(Pid pid, Address address, std::size_t limit) {
   if (address == Address{}) return "";
   const auto text = read_c_string(pid, address, limit);
@@ -139,8 +140,8 @@ Result<> describe_get(PmixObjects& objects, Address data, Event& get) {
   return {};
 }
 
-// Up to PMIx 5, the flags `connected` and `commits_pending` follow the table of event handlers, and a timeval and a
-// list follow them.
+// Up to PMIx 5, pmix_globals has the table of event handlers, then the flags `connected` and `commits_pending`, then a
+// timeval and a list. Finding that list confirms the layout.
 bool has_uncommitted_puts(PmixObjects& objects) {
   constexpr std::size_t kToNextList = 24;
   const PmixObject globals = objects.global("pmix_globals").value_or({});
@@ -164,7 +165,7 @@ Result<std::vector<Event>> read_requests(PmixObjects& objects) {
     if (offset != after_event && offset != after_event + sizeof(Address))
       return error("a request has fields that are not known");
     const auto fields = receive.at<PostedReceive>(offset);
-    // The others are standing receives: for events, output, and any tag at all.
+    // Other tags are not requests: they are permanent receives for events, for output, and for any tag.
     if (fields.tag < kFirstRequestTag || fields.tag == UINT32_MAX) continue;
     auto request = request_for(objects.library(), fields.callback);
     if (!request) return request.error();
@@ -257,7 +258,8 @@ Result<std::vector<PmixCollective>> read_collectives(PmixObjects& objects) {
   return collectives;
 }
 
-// The process runs on, so a list may change under us. Only a fault that stays is one of layout.
+// The process keeps running, so a list may change while it is read.
+// Retry, since only a lasting error means an unknown layout.
 template <class Found>
 Result<Found> read_steadily(const ProcessImage& image, Result<Found> (*read)(PmixObjects&)) {
   constexpr int kAttempts = 3;

@@ -1,5 +1,5 @@
-// What a PMIx client waits for, and who has entered its server's fences, read from memory with no stop. A layout that
-// fails any check is an error, never a guess. The events name no time, host or sender.
+// Reads from memory, without stopping the process, what a PMIx client waits for and who has entered a server's fences.
+// A layout that fails any check gives an error, never a guess. The events have no time, host or sender.
 #pragma once
 
 #include <string>
@@ -10,14 +10,14 @@
 
 namespace wireup::live {
 
-// Its unanswered requests, oldest first, after a put if it has made some that it has not committed. A client keeps no
-// copy of a fence's participants, and nothing that tells a connect from a disconnect.
+// The client's unanswered requests, oldest first. If it has uncommitted puts, one put event comes before them. A client
+// keeps no copy of a fence's participants, and nothing that tells a connect from a disconnect.
 Result<std::vector<Event>> pmix_requests_of(const ProcessImage& client);
 
 // A fence, connect or disconnect that its server has not released.
 struct PmixCollective {
   Event request;
-  std::vector<std::pair<std::string, Rank>> entered;  // the server's own clients, by world
+  std::vector<std::pair<std::string, Rank>> entered;  // the server's own clients that have entered, as world and rank
 };
 
 Result<std::vector<PmixCollective>> pmix_collectives_of(const ProcessImage& server);

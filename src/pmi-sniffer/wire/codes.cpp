@@ -15,7 +15,7 @@ struct Status {
   std::string_view name;
 };
 
-// Those of pmix_common.h that start-up can meet.
+// The statuses of pmix_common.h that can occur during start-up.
 // clang-format off
 constexpr auto kPmixStatuses = std::to_array<Status>({
     {0, "SUCCESS"}, {-1, "ERROR"}, {-2, "ERR_SILENT"}, {-3, "DEBUGGER_RELEASE"}, {-7, "ERR_PROC_ABORTED"},
@@ -40,7 +40,7 @@ constexpr auto kPmixStatuses = std::to_array<Status>({
 });
 // clang-format on
 
-// From 1 on, in the order of MPICH's mpi.h.
+// MPICH's error classes in the order of its mpi.h, starting at 1.
 constexpr std::string_view kMpichErrorClasses =
     "BUFFER COUNT TYPE TAG COMM RANK ROOT GROUP OP TOPOLOGY DIMS ARG UNKNOWN TRUNCATE OTHER INTERN IN_STATUS PENDING "
     "REQUEST ACCESS AMODE BAD_FILE CONVERSION DUP_DATAREP FILE_EXISTS FILE_IN_USE FILE INFO INFO_KEY INFO_VALUE "

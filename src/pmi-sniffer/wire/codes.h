@@ -15,11 +15,11 @@ std::string pmix_status_name(std::int32_t status);
 // The reverse. Also takes the names that PMIx up to 4 prints: "TIMEOUT", "NOT-FOUND".
 std::optional<std::int32_t> pmix_status_of(std::string_view name);
 
-// "MPI_ERR_OTHER" for 604200719: the class inside an error code of the MPICH family. "" for a small code, which may
-// as well be the program's own argument to MPI_Abort.
+// The error class inside an error code of the MPICH family: "MPI_ERR_OTHER" for 604200719. Returns "" for a small code,
+// which may be the program's own argument to MPI_Abort.
 std::string abort_code_name(std::int32_t code);
 
-// "127.0.1.1" for 0x007f0101: the address from which gethostid() makes that id when there is no /etc/hostid.
+// The address from which gethostid() makes this id when there is no /etc/hostid: "127.0.1.1" for 0x007f0101.
 std::string address_of_host_id(std::uint32_t id);
 
 }  // namespace wireup::wire

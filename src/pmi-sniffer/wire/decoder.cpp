@@ -16,7 +16,7 @@ void Decoder::feed(Direction direction, std::string_view bytes, Moment moment) {
     rest.remove_prefix(done);
   }
   buffer.erase(0, buffer.size() - rest.size());
-  if (buffer.empty()) buffer.shrink_to_fit();  // One large message must not cost its size for every rank, for good.
+  if (buffer.empty()) buffer.shrink_to_fit();  // Otherwise one large message would keep its memory for every rank.
 }
 
 void Decoder::skip(Direction direction, std::size_t count, Moment moment) {

@@ -20,7 +20,7 @@
 
 namespace wireup::wire {
 
-// Past these limits, bytes count as unframed or the rest of one body is left undecoded.
+// Past these limits, bytes are counted as unframed, or the rest of a message's body is left undecoded.
 inline constexpr std::size_t kMaxPmiMessage = std::size_t{256} << 10;
 inline constexpr std::size_t kMaxPmixMessage = std::size_t{64} << 20;
 inline constexpr std::size_t kMaxPmixNesting = 16;
@@ -39,7 +39,7 @@ struct Moment {
   std::optional<std::int32_t> line;
 };
 
-// Who speaks on the connection, as far as its traffic or the decoder's maker has said.
+// Which rank is on the connection, as far as the traffic or the decoder's creator has said.
 struct Client {
   std::string world;
   std::optional<Rank> rank;
@@ -52,34 +52,34 @@ class Decoder {
   virtual ~Decoder() = default;
 
   void feed(Direction direction, std::string_view bytes, Moment moment = {});
-  // Accounts for bytes that passed and were not captured, so that the framing survives them.
+  // Tells the decoder about bytes that passed but were not captured, so that it still finds the following messages.
   void skip(Direction direction, std::size_t count, Moment moment = {});
 
   const std::vector<Event>& events() const { return events_; }  // in the order of their requests
-  // A request of which only a part has come, marked malformed. Ask once the rank has ended or fallen silent.
+  // A request of which only a part has arrived, marked as malformed. Call this once the rank has ended or gone quiet.
   virtual std::optional<Event> unfinished_request() const = 0;
   const Client& client() const { return client_; }
-  std::uint64_t unframed_bytes() const { return unframed_bytes_; }  // that belonged to no message
+  std::uint64_t unframed_bytes() const { return unframed_bytes_; }  // bytes that belonged to no message
 
  protected:
   using EventIndex = std::size_t;
 
-  // Decodes what `pending` starts with, and says how many bytes it is done with; 0 waits for more.
+  // Decodes the start of `pending`, and returns how many bytes it has used. 0 means that it needs more.
   virtual std::size_t consume(Direction direction, std::string_view pending) = 0;
-  // The next `count` bytes after `pending` will not come. The pending ones are not offered again.
+  // The `count` bytes that follow `pending` were not captured. The bytes in `pending` will not be offered again.
   virtual void lose(Direction direction, std::string_view pending, std::size_t count) = 0;
 
   std::string_view pending(Direction direction) const { return pending_.at(raw(direction)); }
-  std::size_t discard(std::size_t count);  // Counts the bytes as unframed, and gives the count back.
+  std::size_t discard(std::size_t count);  // Counts the bytes as unframed, and returns the count.
 
   Event new_request(Protocol protocol, Operation operation, std::string_view command, std::size_t bytes) const;
-  // What can be said of a request when only its reply was seen.
+  // Makes the event for a request of which only the reply was seen.
   Event unseen_request(Protocol protocol, Operation operation, std::string_view command) const;
   EventIndex add(Event event);
   Event& event(EventIndex index) { return events_.at(index); }
   Event& answer(EventIndex index, std::size_t bytes);
 
-  // Barriers have no names, so they are numbered: that is possible only from the connection's start.
+  // Barriers have no names, so they are numbered. That is possible only if the connection was seen from its start.
   void saw_start() { saw_start_ = true; }
   void number(Event& barrier);
 
@@ -96,7 +96,7 @@ class Decoder {
   std::map<std::pair<Operation, std::vector<Participants>>, std::int32_t> barriers_entered_;
 };
 
-// PMI-1 and PMI-2, which share a connection's first line. A line from a log needs its "\n".
+// Decodes both PMI-1 and PMI-2, since their connections begin with the same line. A line from a log needs its "\n".
 std::unique_ptr<Decoder> make_pmi_decoder(Origin origin, Client client = {});
 // PMIx 2.1 to 6, over TCP.
 std::unique_ptr<Decoder> make_pmix_decoder(Origin origin, Client client = {});

@@ -15,7 +15,7 @@ namespace {
 
 struct PmiCommand {
   std::string_view request;
-  std::string_view reply;  // PMI-1's. PMI-2 adds "-response" to the request.
+  std::string_view reply;  // the name of PMI-1's reply; PMI-2 adds "-response" to the request
   Operation operation = Operation::other;
   std::string_view key_field;  // A request that lacks it is malformed.
   std::string_view shown;      // the fields of the reply that are worth showing
@@ -67,13 +67,13 @@ std::optional<Rank> rank_in(const PmiMessage& message, std::string_view field) {
   return number && *number >= 0 && *number < kMaxRanks ? std::optional{Rank{*number}} : std::nullopt;
 }
 
-// Only a threaded client has several requests open. It marks each, and the reply repeats the mark.
+// Only a threaded client has several requests open. It puts a tag in each, and the reply repeats the tag.
 std::string thread_mark(const PmiMessage& message) {
   if (const auto group = message.find("group")) return std::string{split_once(*group, ":").second};
   return std::string{message.get("thrid tag")};
 }
 
-// Why a spawn request holds less than it says, or "".
+// Describes how a spawn request holds fewer items than its counts say; "" if it is complete.
 std::string missing_from_spawn(const PmiMessage& request) {
   struct List {
     std::string_view count, items, noun;
@@ -133,7 +133,7 @@ class PmiDecoder : public Decoder {
     std::string mark;
   };
 
-  // A value that was too long for one message, while its parts pass.
+  // A value that was too long for one message, while its segments arrive.
   struct Segmented {
     EventIndex head = 0;
     std::uint32_t parts = 0;
@@ -200,7 +200,8 @@ class PmiDecoder : public Decoder {
   void describe_barrier(const PmiMessage& message, Event& barrier) {
     const std::string_view group = split_once(message.get("group"), ":").first;
     if (group == "NODE") {
-      barrier.scope = Scope::local;  // Its ranks are not on the wire, and it must not count among the world's.
+      // The ranks of a node barrier are not on the wire, and it must not be numbered among the world's barriers.
+      barrier.scope = Scope::local;
       return;
     }
     if (const auto ranks = RankSet::parse(group); ranks && !ranks->empty()) {
@@ -219,7 +220,8 @@ class PmiDecoder : public Decoder {
     return true;
   }
 
-  // A thread waits for each reply. If it asks again, it has had one, which a log may have left out.
+  // Records a request as open. A thread waits for each reply, so if it asks again, its earlier request was answered,
+  // even if a log left the reply out.
   void open(EventIndex index, std::string mark) {
     constexpr std::size_t kMaxOpen = 1024;
     const auto earlier = std::ranges::find(open_, mark, &Open::mark);
@@ -235,7 +237,7 @@ class PmiDecoder : public Decoder {
     const std::string mark = thread_mark(reply);
     const auto fits = [&](const Open& one) {
       const std::string& asked = event(one.index).command;
-      // The reply to a command without a row has a name that we cannot know.
+      // A command that has no reply name in kCommands fits any request.
       return (one.mark.empty() || one.mark == mark) && (asked == command.request || command.reply.empty());
     };
     const auto found = std::ranges::find_if(open_, fits);
@@ -247,7 +249,7 @@ class PmiDecoder : public Decoder {
 
   void read_reply(const PmiMessage& reply) {
     learn_client(reply);
-    if (reply.command() == "set") return;  // Three of these follow port mode's initack.
+    if (reply.command() == "set") return;  // In PMI_PORT mode, three of these follow initack.
     const EventIndex index = take_request(reply);
     Event& request = answer(index, reply.size());
     request.status = reply.number("rc").value_or(0);
@@ -286,7 +288,8 @@ class PmiDecoder : public Decoder {
     }
   }
 
-  // With the last part, the key that announced them gets the length, hash and addresses of the whole.
+  // Once the last segment has arrived, the event that announced them gets the length,
+  // hash and addresses of the whole value.
   void add_segment(std::string_view key, std::string_view text) {
     Event& head = event(segmented_->head);
     if (key != fmt::format("{}-seg-{}/{}", head.key, segmented_->seen + 1, segmented_->parts)) return;

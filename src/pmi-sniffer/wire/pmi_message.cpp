@@ -11,19 +11,19 @@ constexpr std::size_t kLengthDigits = 6;
 constexpr auto kNone = std::string_view::npos;
 constexpr PmiFrame kJunk{PmiForm::junk, 1};
 
-// Whether the bytes start with the word, or will if the rest of it comes.
+// Whether the bytes start with the word, or may do so once more bytes arrive.
 bool may_start_with(std::string_view bytes, std::string_view word) {
   return word.starts_with(bytes.substr(0, word.size()));
 }
 
-// An unfinished frame may wait for more only up to the limit.
+// An unfinished message waits for more bytes, but becomes junk at the size limit.
 PmiFrame unfinished(PmiForm form, std::string_view bytes) {
   return bytes.size() < kMaxPmiMessage ? PmiFrame{form} : PmiFrame{PmiForm::junk, kMaxPmiMessage};
 }
 
 PmiFrame frame_line(std::string_view bytes) {
   const auto word_end = bytes.find_first_of(" ;\n");
-  if (word_end != kNone && bytes[word_end] == ';') return kJunk;  // PMI-2, joined just after its length
+  if (word_end != kNone && bytes[word_end] == ';') return kJunk;  // PMI-2, of which we missed the length prefix
   const auto end = bytes.find('\n');
   return end == kNone ? unfinished(PmiForm::line, bytes) : PmiFrame{PmiForm::line, end + 1};
 }
@@ -70,7 +70,7 @@ PmiMessage::PmiMessage(PmiForm form, std::string_view bytes)
 
 void PmiMessage::read_line(std::string_view line) {
   for (const std::string_view word : words(line, " ")) {
-    // Nothing is quoted, and an abort's message comes last.
+    // PMI-1 has no quoting. An abort's message may hold spaces, but it comes last, so take the rest of the line.
     if (word.starts_with("message=")) return add_field(line.substr(word.data() - line.data()));
     add_field(word);
   }

@@ -19,10 +19,11 @@ enum class PmiForm : std::uint8_t { undecided, junk, line, block, counted };
 
 struct PmiFrame {
   PmiForm form = PmiForm::undecided;
-  std::size_t length = 0;  // 0 until all of it has come
+  std::size_t length = 0;  // 0 until the whole message has arrived
 };
 
-// Frames what the bytes start with. A line or block can start only where a message or a line has ended.
+// Finds the message at the start of `bytes`.
+// A line or block can start only `at_boundary`: after a message or a newline.
 PmiFrame frame_pmi(std::string_view bytes, bool at_boundary);
 
 class PmiMessage {

@@ -20,7 +20,7 @@ Value value_of(const PmixEntry& entry) {
   return entry.number ? number_value(*entry.number) : pmix_value(entry.key, entry.bytes);
 }
 
-// The directives that decide how long a request may wait.
+// Adds a directive to the event's detail if it affects how long the request may wait.
 void show_directive(const PmixEntry& info, Event& event) {
   const bool is_set = info.number.value_or(1) != 0;  // A flag without a value counts as true.
   if (info.key == "pmix.timeout" && info.number) add_detail(event, fmt::format("timeout {} s", *info.number));
@@ -33,7 +33,7 @@ void read_directives(PmixReader& body, Event& event) {
   body.each_in_list([&] { show_directive(body.info(), event); });
 }
 
-// Two sides may list the same processes in different orders, so the result is sorted.
+// Two ranks may list the same participants in different orders, so the result is sorted.
 std::vector<Participants> read_participants(PmixReader& body) {
   struct Share {
     bool all = false;
@@ -56,7 +56,7 @@ std::vector<Participants> read_participants(PmixReader& body) {
   return participants;
 }
 
-// The event for one more key of the request, or nothing past the limit.
+// Returns the event for one more key of the request; null if there are too many keys.
 Event* add_key(PmixReader& body, PmixRequest& request, std::string_view key) {
   if (request.further_keys.size() == kMaxKeysInMessage)
     body.refuse(fmt::format("more than {} keys", kMaxKeysInMessage));
@@ -68,7 +68,7 @@ Event* add_key(PmixReader& body, PmixRequest& request, std::string_view key) {
   return &event;
 }
 
-// A global put is sent twice, once for this host and once for the others.
+// A global put is sent twice, once for this host and once for the others. The two are merged into one event.
 void read_commit(PmixReader& body, PmixRequest& request) {
   constexpr std::uint8_t kLocal = 1;
   constexpr std::uint8_t kRemote = 2;
@@ -177,7 +177,7 @@ void read_spawn_reply(PmixReader& body, Event& spawn) {
   if (body.has_more()) spawn.target_world = shortened(body.item().string(), kMaxText);
 }
 
-// In the order of their numbers.
+// Indexed by command number.
 constexpr auto kPmixCommands = std::to_array<PmixCommand>({
     {"REQ", Operation::init},
     {"ABORT", Operation::abort, read_abort},

@@ -10,7 +10,7 @@
 
 namespace wireup::wire {
 
-// What one request becomes.
+// The events that one request becomes.
 struct PmixRequest {
   Event event;
   std::vector<Event> further_keys;  // A commit's puts; a publish's or lookup's keys after the first.
@@ -19,13 +19,14 @@ struct PmixRequest {
 struct PmixCommand {
   std::string_view name;
   Operation operation = Operation::other;
-  // Each starts after the command or the status. A command that has neither is shown by name and size.
+  // These read the body after the command, or after the reply's status.
+  // Without them, a command shows only its name and size.
   void (*read_request)(PmixReader&, PmixRequest&) = nullptr;
   void (*read_reply)(PmixReader&, Event&) = nullptr;
   bool is_answered = true;
 };
 
-// Nothing for a number that is newer than PMIx 6.1.
+// Null for a command that is newer than PMIx 6.1.
 const PmixCommand* find_pmix_command(std::uint8_t number);
 
 void set_pmix_status(Event& event, std::int32_t status);

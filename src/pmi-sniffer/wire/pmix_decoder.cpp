@@ -14,7 +14,7 @@ namespace wireup::wire {
 namespace {
 
 constexpr std::size_t kHeaderSize = 16;
-constexpr std::size_t kLongestBodyStart = 6;  // what coding_of needs
+constexpr std::size_t kLongestBodyStart = 6;  // the bytes that coding_of needs
 constexpr std::uint32_t kHandshakeTag = 0xffffffff;
 constexpr std::uint32_t kFirstRequestTag = 101;  // Lower tags mark messages that get no reply.
 constexpr std::size_t kMaxHandshake = 1 << 17;
@@ -40,7 +40,7 @@ struct Header {
   std::uint32_t slot, tag, length, padding;
 };
 
-// The text up to the next NUL, which the handshake uses in place of a length.
+// Takes the text up to the next NUL. The handshake's strings have no length prefix.
 std::string_view take_text(std::string_view& bytes) {
   const auto [text, rest] = split_once(bytes, std::string_view{"\0", 1});
   bytes = rest;
@@ -70,8 +70,8 @@ class PmixDecoder : public Decoder {
  private:
   struct Stream {
     bool in_step = false;     // The next byte is known to start a message.
-    std::string holed;        // the start of a message of which a part was not captured,
-    std::size_t to_pass = 0;  // and how much of it is still to come
+    std::string holed;        // the start of a message of which a part was not captured
+    std::size_t to_pass = 0;  // how many bytes of that message are still to come
   };
 
   struct Open {
@@ -96,7 +96,7 @@ class PmixDecoder : public Decoder {
     return header.message_size();
   }
 
-  // Values hold runs of bytes that look like a header, so the body's start and the next header must agree too.
+  // A value may hold bytes that look like a header, so the start of the body and the next header must look right too.
   static bool may_start_message(std::string_view bytes) {
     const Header header{bytes};
     if (!header.is_likely()) return false;
@@ -127,7 +127,7 @@ class PmixDecoder : public Decoder {
     return count;
   }
 
-  // `message` may lack its end, where that was not captured.
+  // `message` may lack its end, if that was not captured.
   void read_message(Direction direction, std::string_view message) {
     const Header header{message};
     if (header.is_handshake()) return read_handshake(message.substr(kHeaderSize), header.message_size());
@@ -170,7 +170,7 @@ class PmixDecoder : public Decoder {
     handshake_ = add(std::move(handshake));
   }
 
-  // The reply to a handshake has no header: a status, and then the client's slot.
+  // The reply to a handshake has no header: it is a status, and then the client's index in the server's table.
   std::size_t read_greeting(std::string_view bytes) {
     if (bytes.size() < (greeting_ == Greeting::third_word_possible ? 12 : 4)) return 0;
     if (greeting_ == Greeting::status_due) {
@@ -210,7 +210,8 @@ class PmixDecoder : public Decoder {
     }
     place_among_collectives(request.event, !body.fault());
 
-    // A commit's puts were made before it. Other keys wait for the reply together with the first.
+    // A commit's event goes after those of its puts.
+    // For any other request, the further keys follow the first and share its reply.
     const bool is_commit = request.event.operation == Operation::commit;
     request.further_keys.insert(is_commit ? request.further_keys.end() : request.further_keys.begin(), request.event);
     Open open{.command = command};
@@ -232,11 +233,11 @@ class PmixDecoder : public Decoder {
     auto found = open_.extract(header.tag);
     const Open open = found ? std::move(found.mapped())
                             : Open{.events = {add(unseen_request(Protocol::pmix, Operation::other, "reply"))}};
-    // With many keys, looking for each in a large reply would take their product in time.
+    // Searching a large reply once for each of many keys would take quadratic time, so the values are then left unread.
     const bool reads_values = open.events.size() * message.size() <= kMaxPmixMessage;
     for (const EventIndex index : open.events) {
       Event& request = answer(index, header.message_size());
-      if (request.operation == Operation::abort) continue;  // Its status is the exit code.
+      if (request.operation == Operation::abort) continue;  // An abort's status is the exit code.
       PmixReader body = reader_of(message);
       const std::int32_t status = header.tag == kFirstRequestTag && is_init(request) ? 0 : body.item().i32();
       if (body.fault()) continue;
@@ -247,7 +248,7 @@ class PmixDecoder : public Decoder {
     }
   }
 
-  // The first reply alone has no status.
+  // The reply to the first request is the only one that has no status.
   static bool is_init(const Event& request) { return request.operation == Operation::init || !request.request_bytes; }
 
   void read_unsolicited(const Header& header, std::string_view message) {
@@ -262,7 +263,7 @@ class PmixDecoder : public Decoder {
       const std::int32_t code = body.item().i32();
       const PmixProc source = body.item().proc();
       if (!body.fault()) {
-        // An event's code is news of another process, not the outcome of a request of this one.
+        // The code describes another process, so it goes into `detail` and not into `status`.
         const std::string name = pmix_status_name(code);
         notice.detail = name.empty() ? fmt::format("code {}", code) : name;
         notice.target_world = source.world;

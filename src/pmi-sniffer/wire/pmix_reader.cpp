@@ -116,7 +116,8 @@ PmixReader& PmixReader::item() {
   return *this;
 }
 
-// C types whose width depends on the machine are preceded by the type that was really sent.
+// The type that was really sent for a C type whose width depends on the machine.
+// Unless the coding fixes it, it precedes the value.
 std::uint16_t PmixReader::concrete(std::uint16_t generic) {
   if (generic != kSize && generic != kPid && generic != kInt && generic != kUint) return generic;
   if (coding_.varint && generic == kSize) return kUint64;
@@ -159,7 +160,7 @@ std::string_view PmixReader::string() {
 std::string_view PmixReader::byte_object() { return take(size()); }
 
 std::string_view PmixReader::buffer() {
-  if (!coding_.v20) byte();  // whether it is described, which the connection's coding has told
+  if (!coding_.v20) byte();  // whether the buffer is described, which is already known
   return byte_object();
 }
 
@@ -206,7 +207,7 @@ void PmixReader::skip_layout(std::string_view layout) {
   }
 }
 
-// Gives the field's value if it is a number.
+// Skips one field, and returns its value if it is a number.
 std::uint64_t PmixReader::skip_field(char field) {
   switch (field) {
     case 'i': return i32();

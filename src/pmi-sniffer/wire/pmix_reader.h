@@ -1,5 +1,5 @@
-// A checked cursor over the body of a PMIx message. A body is a run of items, each a count and that many elements.
-// After the first fault every read gives an empty value, so a caller reads on and looks at fault() once.
+// A checked cursor over the body of a PMIx message. A body is a sequence of items, each a count and that many elements.
+// After the first fault every read returns an empty value, so a caller can read on and check fault() once at the end.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +17,7 @@ struct PmixCoding {
   bool v20 = false;        // as spoken to a PMIx 2.0 server
 };
 
-// The handshake does not always tell the coding, but the first bytes of every body do.
+// Finds the coding from the first bytes of a body. The handshake does not always tell it.
 std::optional<PmixCoding> coding_of(std::string_view body);
 
 struct PmixProc {
@@ -26,7 +26,8 @@ struct PmixProc {
 };
 inline constexpr std::uint32_t kPmixAllRanks = 0xfffffffe;
 
-// A key with its value: a number, or else the bytes of a string, an object, or the encoding of anything else.
+// A key with its value. That is a number, or else `bytes`: a string, a byte object,
+// or the raw encoding of another type.
 struct PmixEntry {
   std::string_view key;
   std::optional<std::int64_t> number;
@@ -34,7 +35,8 @@ struct PmixEntry {
 };
 
 struct PmixFault {
-  bool cut_short = false;  // The body ends before its own counts say. Any other fault may be our ignorance.
+  // The body ends earlier than its own counts say. Any other fault may only be an encoding that we do not know.
+  bool cut_short = false;
   std::string message;
 };
 
@@ -60,7 +62,7 @@ class PmixReader {
     if (count > rest_.size()) cut_short();  // Every element takes a byte at least.
     for (; count > 0 && !fault_; --count) read();
   }
-  // Reads items from bytes that this reader gave, and makes their fault its own.
+  // Runs `read` on nested bytes that this reader returned. A fault in them becomes this reader's fault.
   template <class Read>
   void inside(std::string_view bytes, Read read) {
     const std::string_view after = std::exchange(rest_, bytes);

@@ -121,7 +121,7 @@ void RecordReader::read_process(std::string_view fields) {
 void RecordReader::read_libraries(std::string_view fields) {
   process_.libraries.clear();
   for (const std::string_view field : words(fields, kNul)) {
-    const std::size_t last = field.rfind('=');  // A path may hold one too.
+    const std::size_t last = field.rfind('=');  // A path may contain '=' too.
     if (last != std::string_view::npos)
       process_.libraries.push_back(file_of(field.substr(0, last), field.substr(last + 1)));
   }
@@ -145,7 +145,7 @@ std::vector<Event> RecordReader::events(bool is_silent) const {
     const auto unfinished = is_silent ? decoder->unfinished_request() : std::nullopt;
     if (unfinished) all.push_back(*unfinished);
   }
-  // The replies may have come after the record was full.
+  // The replies may have arrived after the record was full, so an unanswered request proves nothing.
   if (process_.is_cut) std::erase_if(all, [](const Event& event) { return !event.answered; });
   std::ranges::stable_sort(all, {}, &Event::time);
   return all;
@@ -153,7 +153,7 @@ std::vector<Event> RecordReader::events(bool is_silent) const {
 
 Client RecordReader::client() const { return (pmix_->events().empty() ? pmi_ : pmix_)->client(); }
 
-// Open MPI starts a server of its own if its launcher offers none. What it says to that is no part of the job's.
+// Open MPI starts its own PMIx server if its launcher offers none. The traffic to that server is not the job's.
 bool RecordReader::has_own_server() const {
   const proc::Environment& variables = process_.variables;
   return !variables.find("PMIX_RANK") && (variables.find("PMI_RANK") || variables.find("SLURM_STEP_ID"));
@@ -165,7 +165,7 @@ InitState init_state_of(const RecordedProcess& process, const std::vector<Event>
   const auto call = std::ranges::find_if(
       events, [](const Event& event) { return !event.protocol && event.command == milestone::kMpiInit; });
   if (call != events.end()) return call->answered && call->status == 0 ? InitState::finished : InitState::inside;
-  // Traffic without the call is that of MPI Sessions, of a library linked statically, or of a bare client.
+  // Traffic without a recorded MPI_Init comes from MPI Sessions, a statically linked MPI, or a plain PMI client.
   const bool is_known =
       events.empty() && !process.libraries.empty() && !process.is_cut && !process.became_other_program;
   return is_known ? InitState::not_called : InitState::unknown;
@@ -180,7 +180,7 @@ Gap unframed_traffic(std::string host) {
   return {GapKind::unknown_layout, std::move(host), "some of a rank's traffic is no PMI or PMIx message"};
 }
 
-// The library's own frame for the call is missing where it ended in a tail call, as it does to report an error.
+// The library's frame for the MPI call is missing after a tail call, which it makes to report an error.
 void hide_recorder(Stack& stack) {
   Stack kept;
   for (Frame& frame : stack) {

@@ -1,5 +1,5 @@
-// Reads what the recorder wrote in one process (recorder/format.h), in pieces cut anywhere. Times are Unix times by
-// the clock of the process's host.
+// Reads what the recorder wrote for one process (see recorder/format.h). The bytes may arrive in pieces of any size.
+// Times are Unix times, by the clock of the process's host.
 #pragma once
 
 #include <memory>
@@ -16,7 +16,7 @@
 
 namespace wireup::wire {
 
-// The size tells whether a file of that name on another host is the same one.
+// A file on the rank's host. Its size is used to check that the file of that name on our host is the same.
 struct RecordedFile {
   std::string path;
   std::optional<std::uint64_t> size;
@@ -31,34 +31,34 @@ struct RecordedFrame {
 
 struct RecordedProcess {
   std::string token;
-  std::string host;  // what it calls itself
+  std::string host;  // the name that the host gives itself
   std::optional<Pid> pid;
   std::optional<Pid> parent;
   Program program;              // its name, executable, environment and limits
-  proc::Environment variables;  // also those that say which rank it is
+  proc::Environment variables;  // including those that say which rank it is
   std::vector<RecordedFile> libraries;
   bool lost_pmi_descriptor = false;
   Seconds started = 0;
   Seconds last_entry = 0;
   std::optional<Exit> exit;
-  std::vector<RecordedFrame> backtrace;  // if it gave up inside MPI_Init
+  std::vector<RecordedFrame> backtrace;  // set if the process gave up inside MPI_Init
   bool became_other_program = false;     // Its last entry is an exec.
-  bool is_cut = false;                   // The record is full, so the rest of its history is not known.
+  bool is_cut = false;                   // The record reached its size limit, so the rest is not known.
 };
 
 class RecordReader {
  public:
-  // An error is final: these are not the bytes of a record.
+  // An error is final: it means that the bytes are not a record.
   Result<> feed(std::string_view bytes);
 
   const RecordedProcess& process() const { return process_; }
-  // Its requests and its milestones from the connection on, in order of time. Of a process that has ended or fallen
-  // silent, a request that it left unfinished is included.
+  // The process's requests and milestones, from its PMI connection on, in order of time. If `is_silent`, the process
+  // has ended or gone quiet, and a request that it sent only in part is included.
   std::vector<Event> events(bool is_silent) const;
-  // As the traffic names it. PMIx wins if it spoke both protocols.
+  // The rank and world that the traffic names. If the process spoke both PMI and PMIx, those of PMIx.
   Client client() const;
   std::uint64_t unframed_bytes() const;
-  // Whether the process has an MPI library, or has acted as if it had.
+  // Whether the process has loaded an MPI library, called MPI_Init, or used PMI.
   bool shows_mpi() const { return !process_.libraries.empty() || !milestones_.empty() || has_spoken_; }
 
  private:
@@ -78,17 +78,17 @@ class RecordReader {
   std::unique_ptr<Decoder> pmi_ = make_pmi_decoder(Origin::captured);
   std::unique_ptr<Decoder> pmix_ = make_pmix_decoder(Origin::captured);
   std::vector<Event> milestones_;
-  std::optional<std::size_t> open_init_;  // among the milestones
-  std::optional<Event> open_join_;        // One that has returned is not kept: programs make them by the thousand.
+  std::optional<std::size_t> open_init_;  // the index in `milestones_` of an MPI_Init that has not returned
+  std::optional<Event> open_join_;        // A join is dropped once it returns, since programs make thousands.
 };
 
-// As far as the record tells. This serves where the library's own variable cannot be read.
+// The init state according to the record, for use where the library's own variable cannot be read.
 InitState init_state_of(const RecordedProcess& process, const std::vector<Event>& events);
 
 Gap cut_record(std::string host);
 Gap unframed_traffic(std::string host);
 
-// Takes the recorder's own frames out of a rank's stack, except one that alone names the MPI call.
+// Removes the recorder's own frames from a rank's stack, but keeps one if no other frame names the MPI call.
 void hide_recorder(Stack& stack);
 
 }  // namespace wireup::wire

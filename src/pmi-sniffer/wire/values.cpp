@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t kMaxEndpoints = 64;
 
-// What a reader makes of a value: its kind and text, or its endpoints. Nothing leaves the value opaque.
+// A decoded value: its kind and text, or its endpoints. If this is empty, the value stays opaque.
 using Reading = std::optional<Value>;
 
 struct KnownKey {
@@ -49,7 +49,7 @@ Endpoint endpoint(std::string_view address, std::string_view port) {
   return {text.data(), static_cast<std::uint16_t>(std::uint8_t(port[0]) << 8 | std::uint8_t(port[1]))};
 }
 
-// One or more sockaddr_in or sockaddr_in6, as libfabric's socket providers name themselves.
+// One or more sockaddr_in or sockaddr_in6, which is how libfabric's socket providers give their address.
 Reading socket_addresses(std::string_view bytes) {
   using namespace std::string_view_literals;
   std::vector<Endpoint> endpoints;
@@ -90,7 +90,7 @@ Reading path(std::string_view bytes) {
 
 Reading hex_path(std::string_view text) { return path(from_mpich_hex(text).value_or("")); }
 
-// Fields of the form "name#value$".
+// A business card is an MPICH rank's contact information, in fields of the form "name#value$".
 Reading business_card(std::string_view text) {
   Endpoint found;
   for (const std::string_view field : words(text, "$")) {
@@ -110,7 +110,7 @@ Reading host(std::string_view text) {
   return plain(ValueKind::host_id, fmt::format("{:08x} ({})", id, address_of_host_id(id)));
 }
 
-// "LID:QUEUE_PAIR:QUEUE_PAIR:" in hex. The text is decimal, as ibstat shows it.
+// The value is "LID:QUEUE_PAIR:QUEUE_PAIR:" in hex. The LID is shown in decimal, as ibstat shows it.
 Reading lid(std::string_view text) {
   const auto [first, rest] = split_once(text, ":");
   const auto number = parse_number<std::uint16_t>(first, 16);
@@ -181,12 +181,12 @@ Value pmi_value(std::string_view key, std::string_view text) {
   if (const auto segments = parse_number<std::uint32_t>(count); segments && word == "segments") {
     return with_reading(text, plain(ValueKind::segments, count_of(*segments, "segment")));
   }
-  if (matches_pattern(key, "*-seg-*/*")) return opaque_value(text);  // A part means nothing by itself.
+  if (matches_pattern(key, "*-seg-*/*")) return opaque_value(text);  // One segment cannot be decoded alone.
   return with_reading(text, read_known(kPmiKeys, key, text));
 }
 
 Value pmix_value(std::string_view key, std::string_view bytes) {
-  // The MPICH family puts its PMI keys, with the same values, when it is built for PMIx.
+  // When the MPICH family is built for PMIx, it puts the same keys and values as it does with PMI.
   Reading reading = read_known(kPmixKeys, key, bytes);
   if (!reading) reading = read_known(kPmiKeys, key, bytes);
   return with_reading(bytes, std::move(reading));

@@ -1,5 +1,5 @@
-// Values in the form that people need. Only those of keys that are known to be harmless get a text; any other may
-// hold a secret or uninitialised memory, and keeps its length and hash alone.
+// Decodes the values of keys for people to read. Only keys that are known to be harmless get a text. Any other value
+// may hold a secret or uninitialised memory, so only its length and hash are kept.
 #pragma once
 
 #include <cstdint>
@@ -9,9 +9,9 @@
 
 namespace wireup::wire {
 
-// A PMI-1 or PMI-2 value, as it stands on the wire. Its length is that of this text.
+// `text` is a PMI-1 or PMI-2 value as it is on the wire. Value::length is the length of that text.
 Value pmi_value(std::string_view key, std::string_view text);
-// The bytes of a PMIx string or byte object.
+// `bytes` is a PMIx string or byte object.
 Value pmix_value(std::string_view key, std::string_view bytes);
 
 Value number_value(std::int64_t number);

@@ -43,6 +43,29 @@ std::string describe_event(const Event& event) {
   return text + describe_outcome(event);
 }
 
+std::string_view purpose_of(Operation operation) {
+  switch (operation) {
+    case Operation::init: return "checking in";
+    case Operation::put: return "sharing a value";
+    case Operation::commit: return "handing shared values over";
+    case Operation::barrier: return "waiting for the other ranks";
+    case Operation::get: return "asking for a value";
+    case Operation::spawn: return "starting more processes";
+    case Operation::connect: return "joining another job";
+    case Operation::publish: return "offering a service";
+    case Operation::lookup: return "looking for a service";
+    case Operation::abort: return "giving up";
+    case Operation::finalize: return "checking out";
+    case Operation::other: break;
+  }
+  return "another request";
+}
+
+std::string explain_event(const Event& event) {
+  return event.protocol ? fmt::format("{}: {}", purpose_of(event.operation), describe_event(event))
+                        : describe_event(event);
+}
+
 std::string describe_time(const Event& event) {
   if (!event.time) return event.line ? fmt::format("line {}", *event.line) : "";
   // A reconstructed request was sent at that time or before.

@@ -11,7 +11,7 @@ Sentences sentences_of_network() {
       {fact::no_answer_yet, "{process} has dialled {peer}, and has had no answer yet"},
       {fact::call_back_dropped, "{process} cannot call back: its packets to {peer} are dropped"},
       {fact::connect_dropped, "{process} cannot connect to {peer}: its packets are dropped"},
-      {fact::in_syn_sent, "its connection to {peer} is in SYN-SENT: {attempts:#attempt} had no answer"},
+      {fact::in_syn_sent, "{attempts:#attempt} to connect to {peer} had no answer (the socket is in SYN-SENT)"},
       {fact::more_in_syn_sent, "{count:#connection} in all are in that state"},
       {fact::owner_is_inferred,
        "the kernel does not tell whose that connection is; the step's daemon is the likeliest"},
@@ -45,7 +45,8 @@ Sentences sentences_of_network() {
       {fact::share_address,
        "{one} and {other} both have {address} on {interface}, so a rank that dials it reaches its own host"},
       {fact::none_connected, "no rank has a connection to another host, though all wait in a call that needs one"},
-      {fact::attach_after_resend, "attach again in a few seconds, which will show whether its packets are dropped"},
+      {fact::attach_after_resend,
+       "look again in a few seconds with `wireup-trace attach`, which will show whether its packets are dropped"},
       {fact::in_call_unconnected, "in {call}, with no connection to another host"},
       // Routes and neighbours
       {fact::no_route, "{host} has no route to {peer}"},

@@ -23,7 +23,8 @@ Sentences sentences_of_processes() {
       // What a process does
       {fact::stack, "{calls}"},
       {fact::place_and_stack, "[{host} [pid {pid} ]|[pid {pid} ]][(line {line}) ] {stack}"},
-      {fact::runs, "{process} runs {command}[{has_mpi} (MPI is loaded)][{lacks_mpi} (no MPI library is loaded)]"},
+      {fact::runs,
+       "{process} runs {command}[{has_mpi} (MPI is loaded)][{lacks_mpi} (which has not got as far as using MPI)]"},
       {fact::number_is_inferred, "its number could not be read, and is the one that no other rank has"},
       {fact::uses_cpu, "it computes or spins: it used {time} of CPU time while it was watched"},
       {fact::working_directory_full, "on {host}, the file system of the working directory {path} is full"},
@@ -33,8 +34,9 @@ Sentences sentences_of_processes() {
       {fact::exit, "[was killed by signal {signal} ({signal_name})|[exited with status {code}|has ended]]"},
       // Who waits for it
       {fact::ranks_wait, "{ranks:#rank} {ranks:waits/wait} for {culprits:it/them}"},
-      {fact::request_unanswered, "{command} unanswered[ for at least {time}]"},
-      {fact::waits_in_phase, "[in phase {phase}|inside start-up][ ({frame})][ for at least {time}]"},
+      {fact::request_unanswered, "{operation:meaning} ({command}), with no reply[ for at least {time}]"},
+      {fact::waits_in_phase,
+       "[{phase:doing} (phase {phase}[, in {frame}])|inside start-up[ ({frame})]][, for at least {time}]"},
       {fact::more_worlds_wait, "ranks of {count} more worlds wait too"},
       // What it waits for
       {fact::socket_peer, "[{host} ({address})|{address}]"},
@@ -68,8 +70,9 @@ Sentences sentences_of_processes() {
       {fact::remove_stale,
        "a run that was killed may have left {awaited} taken; if no other job uses it, remove it on {host}"},
       {fact::waits_for_input, "it waits for standard input, which launchers give to rank 0 alone"},
-      {fact::give_input, "give the job its input (< FILE)[{is_before_init}, or read it after MPI_Init]"},
-      {fact::release_before_init, "MPI_Init waits for every rank, so let go of what the others need before calling it"},
+      {fact::give_input,
+       "give the job its input (add `< FILE` to the launch command)[{is_before_init}, or read it after MPI_Init]"},
+      {fact::release_before_init, "let go of what the other ranks need before MPI_Init, which waits for every rank"},
       {fact::see_to_outsider,
        "[{is_server}see why pid {pid} on {host} does not answer|let pid {pid} on {host} finish, or end it]"},
       {fact::see_to_service, "see why the service at {peer} does not answer"},
@@ -96,7 +99,7 @@ Sentences sentences_of_processes() {
       {fact::await_resumption,
        "[{is_slurm}wait until the job that has preempted it ends, or ask an administrator for `scontrol resume`|wait "
        "until the scheduler resumes it, or ask an administrator to]"},
-      {fact::attach_after_resumption, "if it still hangs then, attach again"},
+      {fact::attach_after_resumption, "if it still hangs then, look again with `wireup-trace attach`"},
       {fact::output_blocked,
        "{launcher} cannot pass the job's output on: [{is_terminal}its terminal takes no more|nothing reads the pipe "
        "that it writes to]"},

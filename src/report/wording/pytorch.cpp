@@ -53,7 +53,7 @@ Sentences sentences_of_pytorch() {
       {fact::find_why_no_agent,
        "look in the job's output for why torchrun on {hosts} has ended; if none was started there, launch it with "
        "srun, one task a node"},
-      {fact::name_further_hosts, "if it runs on more hosts, attach again and name them with --hosts"},
+      {fact::name_further_hosts, "if it runs on more hosts, name them to `wireup-trace attach` with --hosts"},
       {fact::sizes_differ, "[{is_agent}--nnodes|the world size] is not the same for all: {sides:clauses}"},
       {fact::size_given_to, "{size} for {who}"},
       {fact::world_size_unfit, "init_process_group was given a world size of {size}, and the job has {found:#rank}"},

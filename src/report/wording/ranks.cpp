@@ -12,7 +12,9 @@ Sentences sentences_of_ranks() {
       {fact::seems_not_in_init, "{ranks} {ranks:seems/seem} not to have called MPI_Init"},
       {fact::late_and_blocked, "{lateness}, and [{lateness:waits/wait} for {awaited}|{lateness:is/are} blocked]"},
       {fact::in_task_prolog, "{ranks} {ranks:has/have} not started, as Slurm's TaskProlog has not ended"},
-      {fact::await_loading, "a slow or crowded file system does this; attach again to see whether they get on"},
+      {fact::await_loading,
+       "a slow or crowded file system does this; look again in a minute with `wireup-trace attach`, to see whether "
+       "they get on"},
       // Gone
       {fact::ended_early, "{ranks} ended before start-up was over"},
       {fact::process_ended, "{process} {how}[{was_in_init} inside MPI_Init]"},

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "catalogue/catalogue.h"
 #include "model/host_list.h"
 #include "report/wording/events.h"
 #include "report/wording/stacks.h"
@@ -17,6 +18,30 @@ constexpr std::pair<std::string_view, std::string_view> kPyTorchTerms[] = {
     {"MPI call", "collective call"},    {"outside MPI", "outside torch.distributed"},
     {"every MPI rank", "every rank"},   {"loaded no MPI", "loaded no PyTorch"},
 };
+
+constexpr std::pair<std::string_view, std::string_view> kPythonTerms[] = {
+    {"call MPI_Init", "import mpi4py.MPI"},
+    {"calls MPI_Init", "imports mpi4py.MPI"},
+    {"MPI_Init", "the import of mpi4py.MPI"},
+};
+
+std::string with_terms(std::string text, std::span<const std::pair<std::string_view, std::string_view>> terms) {
+  for (const auto& [mpis, its] : terms) {
+    for (auto at = text.find(mpis); at != std::string::npos; at = text.find(mpis, at + its.size()))
+      text.replace(at, mpis.size(), its);
+  }
+  return text;
+}
+
+std::string without_advice_to_run(std::string_view text) {
+  constexpr std::string_view kRun = "`wireup-trace run";
+  if (!contains(text, kRun)) return std::string{text};
+  std::vector<std::string> kept;
+  for (const std::string_view clause : split(text, ';')) {
+    if (!contains(clause, kRun)) kept.emplace_back(trim(clause));
+  }
+  return join(kept, "; ");
+}
 
 // The first `wanted` that lies in no brackets or braces of the text.
 std::size_t find_outermost(std::string_view text, char wanted) {
@@ -47,7 +72,7 @@ std::size_t how_many(const fact::Datum& value) {
 // The words for each type of value.
 struct ValueWords {
   std::string_view form;
-  MpiFamily runtime;
+  Terms terms;
 
   std::string operator()(std::monostate /*unknown*/) const { return ""; }
   std::string operator()(bool /*flag*/) const { return ""; }
@@ -59,7 +84,10 @@ struct ValueWords {
   std::string operator()(fact::Bytes bytes) const { return format_bytes(bytes.count); }
   std::string operator()(const fact::Text& text) const {
     if (text.kind == TextKind::hash) return text.text.substr(0, 8);
-    return form == "shell" ? shell_quote(text.text) : text.text;
+    if (const auto operation = form == "meaning" ? parse_name<Operation>(text.text) : std::nullopt)
+      return std::string{purpose_of(*operation)};
+    if (const auto phase = form == "doing" ? parse_name<Phase>(text.text) : std::nullopt) return entry_of(*phase).doing;
+    return form == "shell" && !text.text.empty() ? shell_quote(text.text) : text.text;
   }
   std::string operator()(const fact::HostList& hosts) const { return fold_host_list(hosts, form == "long" ? 60 : 40); }
   std::string operator()(const RankSet& ranks) const {
@@ -70,19 +98,19 @@ struct ValueWords {
   std::string operator()(const Step& step) const {
     return step.name.empty() ? step.id : fmt::format("{} ({})", step.id, step.name);
   }
-  std::string operator()(const Event& event) const { return describe_event(event); }
+  std::string operator()(const Event& event) const { return explain_event(event); }
   std::string operator()(const Message& message) const { return message.text; }
   std::string operator()(const Facts& facts) const {
     std::vector<std::string> parts;
     parts.reserve(facts.size());
-    for (const Fact& fact : facts) parts.push_back(say(fact, runtime));
+    for (const Fact& fact : facts) parts.push_back(say(fact, terms));
     return join(parts, form == "and" ? " and " : form == "clauses" ? "; " : form == "words" ? " " : ", ");
   }
 };
 
 class Expansion {
  public:
-  Expansion(const Fact& fact, MpiFamily runtime) : fact_{fact}, runtime_{runtime}, names_{fact.kind->value_names()} {}
+  Expansion(const ValueFinder& find, Terms terms) : find_{find}, terms_{terms} {}
 
   struct Words {
     std::string text;
@@ -119,21 +147,20 @@ class Expansion {
 
   Words of_value(std::string_view placeholder) const {
     const auto [name, form] = split_once(placeholder, ":");
-    const auto place = std::ranges::find(names_, name);
-    if (place == names_.end()) return {fmt::format("{{{}}}", placeholder)};
-    const fact::Datum& value = fact_.values[place - names_.begin()];
+    const fact::Datum* found = find_(name);
+    if (found == nullptr) return {fmt::format("{{{}}}", placeholder)};
+    const fact::Datum& value = *found;
     if (const auto* flag = std::get_if<bool>(&value)) return {"", *flag};
     if (const auto* text = std::get_if<fact::Text>(&value); text != nullptr && form == "pattern") return of(text->text);
     if (const auto [one, many] = split_outermost(form, '/'); !many.empty())
       return of(how_many(value) == 1 ? one : many);
-    std::string text = std::visit(ValueWords{form, runtime_}, value);
+    std::string text = std::visit(ValueWords{form, terms_}, value);
     const bool is_known = !text.empty();
     return {std::move(text), is_known};
   }
 
-  const Fact& fact_;
-  MpiFamily runtime_;
-  std::vector<std::string_view> names_;
+  const ValueFinder& find_;
+  Terms terms_;
 };
 
 }  // namespace
@@ -152,21 +179,27 @@ const std::string_view* pattern_of(const fact::Kind& kind) {
   return found != patterns.end() ? &found->second : nullptr;
 }
 
-std::string in_terms_of(MpiFamily runtime, std::string_view words) {
-  std::string text{words};
-  if (runtime != MpiFamily::pytorch) return text;
-  for (const auto& [mpis, its] : kPyTorchTerms) {
-    for (auto at = text.find(mpis); at != std::string::npos; at = text.find(mpis, at + its.size()))
-      text.replace(at, mpis.size(), its);
-  }
-  return text;
+std::string in_terms_of(Terms terms, std::string_view words) {
+  std::string text = terms.is_under_run ? without_advice_to_run(words) : std::string{words};
+  if (terms.runtime == MpiFamily::pytorch) return with_terms(std::move(text), kPyTorchTerms);
+  return terms.is_python ? with_terms(std::move(text), kPythonTerms) : text;
 }
 
-std::string say(const Fact& fact, MpiFamily runtime) {
+std::string say(const Fact& fact, Terms terms) {
   if (!fact) return "";
   const std::string_view* pattern = pattern_of(*fact.kind);
-  return pattern != nullptr ? Expansion{fact, runtime}.of(in_terms_of(runtime, *pattern)).text
-                            : std::string{fact.kind->name()};
+  if (pattern == nullptr) return std::string{fact.kind->name()};
+  const std::vector<std::string_view> names = fact.kind->value_names();
+  const ValueFinder find = [&](std::string_view name) {
+    const auto place = std::ranges::find(names, name);
+    return place != names.end() ? &fact.values[place - names.begin()] : nullptr;
+  };
+  return Expansion{find, terms}.of(in_terms_of(terms, *pattern)).text;
+}
+
+std::optional<std::string> say_if_known(std::string_view pattern, const ValueFinder& find, Terms terms) {
+  Expansion::Words words = Expansion{find, terms}.of(in_terms_of(terms, pattern));
+  return words.is_whole ? std::optional{std::move(words.text)} : std::nullopt;
 }
 
 }  // namespace wireup

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <utility>
-
 #include "report/shown_stack.h"
 
 namespace wireup {
@@ -28,11 +26,30 @@ std::span<const Frame> from_libcs_entry(const Stack& stack) {
   return {entry != stack.end() && is_in_libc(*entry) ? entry : stack.begin(), stack.end()};
 }
 
-// The named frames from the innermost one to main. Of the native ones, only main and the innermost that has a line
-// keep theirs: that is where to look.
+// Of the native frames, only main and the user's own innermost keep their lines: that is where to look. Without one of
+// the user's, the innermost that has a line keeps it.
+void drop_idle_lines(ShownStack& frames) {
+  const auto has_line = [](const ShownFrame& frame) { return !frame.is_python() && frame.line; };
+  const std::size_t kept =
+      key_frames_of(frames).own_line.value_or(std::ranges::find_if(frames, has_line) - frames.begin());
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    if (i != kept && has_line(frames[i]) && frames[i].function != "main") frames[i].line.reset();
+  }
+}
+
+// An offset in a library tells its reader nothing, and the system call does.
+void name_innermost(ShownFrame& frame, const Wait& wait) {
+  if (!frame.function.empty() || frame.is_python()) return;
+  if (is_in_libc(frame)) {
+    frame.function = wait.syscall.empty() ? kSomewhereInLibc : wait.syscall;
+  } else if (contains(frame.module, ".so")) {
+    frame.function = frame.module;
+  }
+}
+
+// The named frames from the innermost one to main.
 ShownStack telling_frames(const fact::CallStack& stack) {
   ShownStack told;
-  bool has_line = false;
   // In a stripped program, an offset is all that tells one place of an MPI call from another.
   const bool is_native_call =
       stack.python_frames.empty() && !stack.frames.empty() && stack.frames.front().function.starts_with("MPI_");
@@ -46,15 +63,16 @@ ShownStack telling_frames(const fact::CallStack& stack) {
     const bool makes_mpi_call = is_native_call && told.size() == 1;
     if ((frame.function.empty() || is_libcs_own) && !told.empty() && !makes_mpi_call) continue;
     const bool is_last = frame.function == "main";
-    if (frame.line && !is_last && std::exchange(has_line, true)) frame.line.reset();
     told.push_back(std::move(frame));
     if (is_last) break;
   }
+  drop_idle_lines(told);
+  if (!told.empty()) name_innermost(told.front(), stack.wait);
   return told;
 }
 
 // A line has room for the two ends of a stack; or for its inner end, the user's script, and what that has called. The
-// innermost of Python's frames always stays.
+// innermost of Python's frames, the MPI call and the user's own line always stay.
 std::vector<bool> choose_frames(const ShownStack& frames) {
   std::vector<bool> is_kept(frames.size(), frames.size() <= kFramesShown);
   if (frames.size() <= kFramesShown) return is_kept;
@@ -63,6 +81,8 @@ std::vector<bool> choose_frames(const ShownStack& frames) {
     if (frames[i].kind == FrameKind::script) own.push_back(i);
   }
   is_kept[0] = is_kept[1] = true;
+  const KeyFrames key = key_frames_of(frames);
+  is_kept[key.mpi_call.value_or(0)] = is_kept[key.own_line.value_or(0)] = true;
   const auto python = std::ranges::find_if(frames, &ShownFrame::is_python);
   if (python != frames.end()) is_kept[python - frames.begin()] = true;
   if (own.empty()) {
@@ -79,6 +99,14 @@ std::vector<bool> choose_frames(const ShownStack& frames) {
 }
 
 }  // namespace
+
+std::string own_line_of(const fact::CallStack& stack) {
+  const ShownStack frames = interleave(stack.frames, stack.python_frames);
+  const auto script = std::ranges::find(frames, FrameKind::script, &ShownFrame::kind);
+  if (script != frames.end()) return describe_source(*script);
+  const std::optional<std::size_t> own = key_frames_of(frames).own_line;
+  return own ? describe_source(frames[*own]) : "";
+}
 
 std::string describe_stack(const fact::CallStack& stack) {
   const ShownStack frames = telling_frames(stack);

@@ -1,33 +1,13 @@
 #include "report/wording/verdict.h"
 
-#include "diagnosis/facts/ranks.h"
-#include "report/advice.h"
-#include "report/wording/sentences.h"
+#include "catalogue/catalogue.h"
+#include "report/wording/help.h"
+#include "report/wording/plain_words.h"
 
 namespace wireup {
-namespace {
-
-std::vector<std::string> usual_fixes(const Claim& claim, const Circumstances& circumstances) {
-  if (claim.cause == Cause::name_resolution && circumstances.launcher_lacks_ipv4)
-    return {say(fact::launch_without_ipv4())};
-  auto fixes =
-      fixes_for(*claim.cause, circumstances.mpi_family, circumstances.mpi_version, meaning_of(claim.symptom).fixes);
-  if (circumstances.is_under_run)
-    std::erase_if(fixes, [](const std::string& action) { return contains(action, "`wireup-trace run`"); });
-  constexpr std::string_view kAnyHost = "HOST";
-  for (std::string& action : fixes) {
-    action = in_terms_of(circumstances.mpi_family, action);
-    const auto at = action.find(kAnyHost);
-    const bool is_a_word = at != std::string::npos && at > 0 && (action[at - 1] == ' ' || action[at - 1] == '=');
-    if (is_a_word && claim.hosts.size() == 1) action.replace(at, kAnyHost.size(), shell_quote(claim.hosts.front()));
-  }
-  return fixes;
-}
-
-}  // namespace
 
 Finding put_in_words(const Claim& claim, const Circumstances& circumstances) {
-  const auto say = [&](const Fact& fact) { return wireup::say(fact, circumstances.mpi_family); };
+  const auto say = [&](const Fact& fact) { return wireup::say(fact, terms_of_facts(circumstances)); };
   Finding finding{.cause = claim.cause,
                   .phase = claim.phase,
                   .confidence = claim.confidence,
@@ -40,10 +20,9 @@ Finding put_in_words(const Claim& claim, const Circumstances& circumstances) {
     // A line of output that the user has had left out is empty.
     if (!line.text.empty()) finding.evidence.push_back(std::move(line));
   }
-  std::ranges::transform(claim.help, std::back_inserter(finding.help), say);
-  if (claim.cause && claim.help.empty() && claim.takes_usual_fixes) finding.help = usual_fixes(claim, circumstances);
-  if (claim.cause && claim.takes_usual_fixes)
-    std::ranges::move(site_advice(*claim.cause), std::back_inserter(finding.help));
+  Help help = help_for(claim, circumstances);
+  finding.help = std::move(help.actions);
+  std::ranges::move(help.sites, std::back_inserter(finding.help));
   return finding;
 }
 
@@ -56,11 +35,16 @@ Diagnosis put_in_words(const Conclusion& conclusion) {
                   .ranks = conclusion.ranks,
                   .hosts = conclusion.hosts,
                   .waiting_seconds = conclusion.waiting_seconds,
-                  .summary = say(conclusion.summary, conclusion.circumstances.mpi_family)};
+                  .summary = say(conclusion.summary, conclusion.circumstances.mpi_family),
+                  .plain_words = in_plain_words(conclusion)};
   for (const Claim& claim : conclusion.claims)
     verdict.findings.push_back(put_in_words(claim, conclusion.circumstances));
-  if (!verdict.findings.empty() && verdict.findings.front().cause && !catalogue().contact.empty())
-    verdict.findings.front().help.push_back("for help at this site: " + catalogue().contact);
+  if (!site_contact().empty()) {
+    const std::string contact = "for help at this site: " + site_contact();
+    if (!verdict.findings.empty() && verdict.findings.front().cause) verdict.findings.front().help.push_back(contact);
+    if (conclusion.leading_claim(conclusion.circumstances.source) != nullptr)
+      verdict.plain_words.also.push_back(contact);
+  }
   if (conclusion.cause) {
     verdict.findings.front().role = FindingRole::cause;
     verdict.summary = verdict.findings.front().summary;

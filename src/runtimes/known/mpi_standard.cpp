@@ -15,7 +15,7 @@ Runtime mpi_standard() {
        "mpi_comm_spawn mpi_comm_spawn_multiple mpi_comm_connect mpi_comm_accept mpi_comm_join mpi_lookup_name"},
       {Call::join, "mpi_intercomm_merge mpi_intercomm_create"},
       {Call::finalize, "mpi_finalize mpi_session_finalize"},
-      // Those that can block.
+      // Other common calls, in which a rank may be found waiting.
       {Call::other,
        "mpi_send mpi_recv mpi_bsend mpi_rsend mpi_ssend mpi_sendrecv mpi_sendrecv_replace mpi_isend "
        "mpi_issend mpi_irecv mpi_mrecv mpi_probe mpi_iprobe mpi_mprobe mpi_improbe mpi_wait mpi_waitall mpi_waitany "

@@ -1,4 +1,4 @@
-// MPICH and its launcher, Hydra. Its descendants have these names too.
+// MPICH and its launcher, Hydra. The MPIs that are derived from MPICH use these names too.
 #include "runtimes/runtime.h"
 
 namespace wireup::runtimes {

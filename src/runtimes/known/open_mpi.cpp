@@ -25,7 +25,7 @@ Runtime open_mpi() {
   known.calls = {
       {Call::start_up, "ompi_mpi_init ompi_mpi_instance_init*"},
       {Call::finalize, "ompi_mpi_finalize"},
-      // Unwinders lose the outer frames. No start-up goes through these.
+      // These identify an MPI call even if the unwinder has lost the outer frames. MPI_Init never goes through them.
       {Call::other, "ompi_comm_create ompi_comm_create_group ompi_comm_split*"},
       {Call::other, "ompi_win_create* ompi_win_allocate* ompi_file_open"},
   };

@@ -5,7 +5,7 @@ namespace wireup::runtimes {
 
 Runtime pytorch() {
   Runtime known;
-  // Since 2.3 an agent gives itself the second name, also where Accelerate or another program runs it.
+  // Since PyTorch 2.3 an agent renames itself pt_elastic, also when Accelerate or another program runs it.
   known.programs = {{{Part::launcher, LauncherKind::torchrun}, "torchrun pt_elastic"}};
   known.variables = {{LauncherKind::torchrun, "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", ""}};
   known.waits = {

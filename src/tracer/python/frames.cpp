@@ -30,13 +30,14 @@ struct Chain {
 
 std::optional<Chain> walk_chain(const Runtime& runtime, Address thread_state) {
   const Offsets& at = runtime.layout.at;
+  runtime.memory.forget();
   Chain chain{.native_place = at.cframe ? read_pointer(runtime, thread_state + *at.cframe) : Address{}};
-  auto next = read_value<Address>(runtime.pid, (at.cframe ? chain.native_place : thread_state) + at.current_frame);
+  auto next = runtime.memory.value<Address>((at.cframe ? chain.native_place : thread_state) + at.current_frame);
   const std::size_t size = at.locals;  // They come last.
   std::vector<Address> visited;
   while (next && next != Address{} && visited.size() < kLongestChain) {
     const Address frame = visited.emplace_back(*next);
-    const std::string bytes = read_memory(runtime.pid, frame, size).value_or("");
+    const std::string bytes = runtime.memory.read(frame, size);
     if (bytes.size() < size) return std::nullopt;
     next = value_at<Address>(bytes, at.previous);
     if (at.owner && value_at<std::uint8_t>(bytes, *at.owner) >= kFirstMarkerOwner) {

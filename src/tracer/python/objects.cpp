@@ -13,8 +13,8 @@ constexpr std::int64_t kLargestBytecode = 1 << 30;
 constexpr std::string_view kLibraryFiles =
     "*/lib/python3.*/* */lib64/python3.*/* */lib/python3*.zip/* */site-packages/* */dist-packages/*";
 
-std::optional<std::string> read_whole(Pid pid, Address address, std::size_t size) {
-  std::string bytes = read_memory(pid, address, size).value_or("");
+std::optional<std::string> read_whole(const Runtime& runtime, Address address, std::size_t size) {
+  std::string bytes = runtime.memory.read(address, size);
   return bytes.size() == size ? std::optional{std::move(bytes)} : std::nullopt;
 }
 
@@ -45,23 +45,23 @@ std::optional<std::int64_t> offset_in_bytecode(const Runtime& runtime, const Cod
 std::optional<std::int32_t> read_line(const Runtime& runtime, const CodePlace& place) {
   const Offsets& at = runtime.layout.at;
   const Address lines = read_pointer(runtime, place.code + at.lines);
-  const auto size = read_value<std::uint64_t>(runtime.pid, lines + at.bytes_size);
-  const auto first_line = read_value<std::int32_t>(runtime.pid, place.code + at.first_line);
+  const auto size = runtime.memory.value<std::uint64_t>(lines + at.bytes_size);
+  const auto first_line = runtime.memory.value<std::int32_t>(place.code + at.first_line);
   const auto offset = offset_in_bytecode(runtime, place);
   if (!size || *size > kLargestLineTable || !first_line || !offset) return std::nullopt;
-  const auto table = read_whole(runtime.pid, lines + at.bytes_data, *size);
+  const auto table = read_whole(runtime, lines + at.bytes_data, *size);
   return table ? line_at(runtime.layout.line_format, *table, *first_line, *offset) : std::nullopt;
 }
 
 }  // namespace
 
 Address read_pointer(const Runtime& runtime, Address place) {
-  return Address{read_value<std::uint64_t>(runtime.pid, place).value_or(0) & ~std::uint64_t{3}};
+  return Address{runtime.memory.value<std::uint64_t>(place).value_or(0) & ~std::uint64_t{3}};
 }
 
 std::optional<std::string> read_text(const Runtime& runtime, Address object) {
   const Layout& layout = runtime.layout;
-  const std::string head = read_memory(runtime.pid, object, layout.at.ascii_data).value_or("");
+  const std::string head = runtime.memory.read(object, layout.at.ascii_data);
   const auto length = value_at<std::uint64_t>(head, layout.at.text_length);
   const std::uint32_t state = value_at<std::uint32_t>(head, layout.at.text_state).value_or(0) >> layout.kind_bit;
   const std::uint32_t width = state & 7;
@@ -70,7 +70,7 @@ std::optional<std::string> read_text(const Runtime& runtime, Address object) {
   if (!length || *length > kLongestText || (width != 1 && width != 2 && width != 4)) return std::nullopt;
   Address data = object + layout.at.ascii_data + (is_compact && is_ascii ? 0 : layout.wide_data);
   if (!is_compact) data = read_pointer(runtime, data);
-  auto units = read_whole(runtime.pid, data, *length * width);
+  auto units = read_whole(runtime, data, *length * width);
   if (!units || is_ascii) return units;
   std::string text;
   for (std::size_t i = 0; i < units->size(); i += width) {
@@ -86,10 +86,10 @@ std::optional<std::string> read_plain_value(const Runtime& runtime, Address obje
   constexpr int kFirstWithTaggedInts = 12;  // The word holds a sign in two bits, a flag, and the number of digits.
   const Offsets& at = runtime.layout.at;
   const Address name = read_pointer(runtime, object + at.type) + at.bytes_size + sizeof(Address);
-  const auto type = read_c_string(runtime.pid, read_value<Address>(runtime.pid, name).value_or(Address{}), 4);
+  const auto type = read_c_string(runtime.pid, runtime.memory.value<Address>(name).value_or(Address{}), 4);
   if (type == "str") return read_text(runtime, object);
-  const auto word = read_value<std::uint64_t>(runtime.pid, object + at.bytes_size);
-  const auto digit = read_value<std::uint32_t>(runtime.pid, object + at.bytes_size + sizeof(Address));
+  const auto word = runtime.memory.value<std::uint64_t>(object + at.bytes_size);
+  const auto digit = runtime.memory.value<std::uint32_t>(object + at.bytes_size + sizeof(Address));
   if (type != "int" || !word || !digit) return std::nullopt;
   const bool is_tagged = runtime.minor >= kFirstWithTaggedInts;
   if (is_tagged ? (*word & 3) == 1 : *word == 0) return "0";

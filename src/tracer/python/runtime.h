@@ -3,6 +3,7 @@
 
 #include "tracer/process_image.h"
 #include "tracer/python/layout.h"
+#include "tracer/python/memory_blocks.h"
 
 namespace wireup::python {
 
@@ -12,6 +13,7 @@ struct Runtime {
   Address state{};      // _PyRuntime
   Address code_type{};  // PyCode_Type, by which a pointer to code is told from any other
   int minor = 0;        // of Python 3
+  mutable MemoryBlocks memory{pid};
 };
 
 // Nothing if neither the executable nor a libpython has an interpreter. An error if its version is not known.

@@ -73,7 +73,8 @@ class ThreadReader {
   std::optional<Tid> tid_of(Address state) const {
     if (const auto tid = at_.native_id ? known_tid(state + *at_.native_id) : std::nullopt) return tid;
     const Address pthread = read_pointer(runtime_, state + at_.pthread);
-    return read_pointer(runtime_, pthread) == pthread ? known_tid(pthread + arch::kTidInPthread) : std::nullopt;
+    const bool is_plausible = !arch::kPthreadStartsWithItsAddress || read_pointer(runtime_, pthread) == pthread;
+    return is_plausible ? known_tid(pthread + arch::kTidInPthread) : std::nullopt;
   }
 
   void add_gil(Address gil) {

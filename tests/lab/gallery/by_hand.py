@@ -1,4 +1,4 @@
-"""Starts a recipe's job in a fresh cluster, runs wireup-trace on it as the job's user, and cleans up."""
+"""Runs wireup-trace on one recipe's job. The opening comment of scripts/try is its help."""
 
 import argparse
 import subprocess
@@ -10,22 +10,16 @@ from . import staging
 from .cells import RECIPES, select
 from .recipe import Recipe
 
-EXAMPLES = """examples:
-  scripts/try A1 mpich4                              attach, and print the report
-  scripts/try B6 ompi4+pmix attach JOB -o b6.json    JOB is the job's id; files come to the current directory
-  scripts/try F2 impi run --stall-timeout 5          the launch line is added to `run`
-  scripts/try C1 mpich5 sh 'ssh node1 ss -tnp'       any other command, on the login host; `sh` alone is a shell
-"""
-
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="scripts/try", description=__doc__, epilog=EXAMPLES,
-                                     formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("recipe", metavar="RECIPE", choices=list(dict.fromkeys(recipe.name for recipe in RECIPES)),
-                        help="as `scripts/gallery --list` names it")
-    parser.add_argument("launch", metavar="LAUNCH", help="STACK[+pmi2|+pmix][+sbatch|+salloc]")
-    parser.add_argument("words", metavar="ARGUMENT", nargs=argparse.REMAINDER, help="of wireup-trace")
+    parser = argparse.ArgumentParser(prog="scripts/try", add_help=False,
+                                     usage="%(prog)s RECIPE LAUNCH [ARGUMENT...]; --help has examples")
+    parser.add_argument("recipe", metavar="RECIPE")
+    parser.add_argument("launch", metavar="LAUNCH")
+    parser.add_argument("words", metavar="ARGUMENT", nargs=argparse.REMAINDER).required = False
     arguments = parser.parse_args()
+    if all(recipe.name != arguments.recipe for recipe in RECIPES):
+        parser.error(f"there is no recipe {arguments.recipe}; `scripts/gallery --list` names them")
     try:
         Launch.parse(arguments.launch)
     except ValueError as error:

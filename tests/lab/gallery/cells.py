@@ -32,7 +32,7 @@ def cells_of(release: Release) -> list[Cell]:
 
 
 def select(recipes: Sequence[str], launches: Sequence[str], command: str | None = None,
-           bed: str = "any") -> list[Cell]:
+           bed: str = "any", release: Release = THIS_RELEASE) -> list[Cell]:
     """An empty list picks all. "B" is every recipe with that prefix; a launch may hold wildcards."""
     def is_picked(cell: Cell) -> bool:
         by_recipe = not recipes or cell.recipe.name in recipes or cell.recipe.name.rstrip(digits) in recipes
@@ -40,4 +40,4 @@ def select(recipes: Sequence[str], launches: Sequence[str], command: str | None 
         by_bed = bed in ("any", "guest" if cell.recipe.in_guest else "lab")
         return by_recipe and by_launch and by_bed and command in (None, cell.command)
 
-    return list(filter(is_picked, cells_of(THIS_RELEASE)))
+    return list(filter(is_picked, cells_of(release)))

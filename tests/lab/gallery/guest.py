@@ -43,7 +43,8 @@ HIDEPID = [replace(recipe, prepare=hide_processes) for recipe in [
 WHOLE_HOSTS: dict[str, Any] = {"options": "--exclusive --mem=0 --gres=gpu:1"}
 CONFINED: dict[str, Any] = {"prepare": confine_jobs, **WHOLE_HOSTS}
 ALL_LATE: dict[str, Any] = {"program": "allreduce late 3", **CONFINED}
-OUT_OF_MEMORY = Answer(None, "out-of-memory", "3", "node2", never_says=("make every rank call MPI_Init",))
+OUT_OF_MEMORY = Answer(None, "out-of-memory", "3", "node2",
+                       never_says=("make every rank call MPI_Init", "every process must get as far as"))
 
 
 def near_limit(name: str, title: str, spare: int, answer: Answer, *steps: Any) -> Recipe:
@@ -87,7 +88,7 @@ def over_roce(name: str, title: str, answer: Answer, *faults: str, rails: str = 
 CABLE_PULLED = "ip link set port-roce2a down"
 SPARE_PORTS_DOWN = "ip link set roce1b down; ip link set roce2b down"
 OTHER_SUBNET = "ip addr flush dev roce2a scope global; ip addr add 10.99.0.2/24 dev roce2a"
-DROPPED = Answer("connect", "firewall", says=("4791",), never_says=("it is not a start-up hang",))
+DROPPED = Answer("connect", "firewall", says=("4791",), never_says=("it does so later",))
 
 ROCE = [
     over_roce("R1", "ranks sleep, having talked over RoCE", healthy("started"), attach=BOTH, **STAYS),

@@ -1,4 +1,4 @@
-"""The gallery's results as tables, and as the page docs/gallery.md."""
+"""The gallery's results as tables, and the totals in docs/gallery.md."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from . import pins
 from .scoring import Score, totals
 
 PAGE = ROOT / "docs/gallery.md"
-MARKER = "<!-- scripts/gallery --pin writes all that follows. -->\n"
+MARKER = "<!-- scripts/gallery --pin writes the lines from here to the next heading. -->\n"
 
 Rows = list[list[str]]
 
@@ -23,17 +23,8 @@ def markdown(header: list[str], rows: Rows) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
 
 
-def _folded(scores: Sequence[Score]) -> Rows:
-    """One row for all the launches of a recipe that were reported alike."""
-    launches: dict[tuple[str, ...], list[str]] = {}
-    for score in scores:
-        recipe = score.cell.recipe
-        key = (f"{recipe.name}: {recipe.title}", score.cell.command, score.expected, score.reported, score.result)
-        launches.setdefault(key, []).append(score.cell.launch)
-    return [[recipe, ", ".join(alike), *rest] for (recipe, *rest), alike in launches.items()]
-
-
-def _causes(scores: Sequence[Score]) -> Rows:
+def causes(scores: Sequence[Score]) -> Rows:
+    """For each cause: how it was tried, and the recipes in which it was rightly named."""
     header = (ROOT / "src/model/verdict.h").read_text()
     declaration = re.findall(r"WIREUP_ENUM\(Cause, undetermined,(.*?)\)", header, re.S)
     hits = [score for score in scores if score.cell.recipe.is_fault and score.cause_right]
@@ -41,7 +32,7 @@ def _causes(scores: Sequence[Score]) -> Rows:
     for cause in sorted(word.replace("_", "-") for word in re.findall(r"\w+", declaration[0])):
         recipes = [score.cell.recipe for score in hits if score.verdict["cause"] == cause]
         tried = "on logs only" if not recipes else "on a fixture" if all(r.on_fixture for r in recipes) else "for real"
-        rows.append([f"`{cause}`", tried, ", ".join(dict.fromkeys(recipe.name for recipe in recipes))])
+        rows.append([cause, tried, ", ".join(dict.fromkeys(recipe.name for recipe in recipes))])
     return rows
 
 
@@ -51,15 +42,16 @@ def _totals(by_release: dict[Release, list[Score]]) -> str:
                     [[title, *(column.get(title, "") for column in columns)] for title in columns[0]])
 
 
+def _how_causes_were_tried(scores: Sequence[Score]) -> str:
+    rows = causes(scores)
+    named = {way: [f"`{cause}`" for cause, tried, _ in rows if tried == way]
+             for way in ("for real", "on a fixture", "on logs only")}
+    return markdown(["Tried", "Causes"], [["for real", f"{len(named.pop('for real'))} of {len(rows)}"],
+                                          *([way, ", ".join(names) or "none"] for way, names in named.items())])
+
+
 def write_page() -> None:
     by_release = {release: pins.scores(release) for release in pins.RELEASES}
-    scores = by_release[pins.RELEASES[0]]
-    header = ["Recipe", "Launches", "Command", "Expected", "Reported", "Result"]
-    sections = {
-        "Totals": _totals(by_release),
-        "How each cause was tried": markdown(["Cause", "Tried", "Named rightly in"], _causes(scores)),
-        "Faults": markdown(header, _folded([score for score in scores if score.cell.recipe.is_fault])),
-        "Healthy jobs": markdown(header, _folded([score for score in scores if not score.cell.recipe.is_fault])),
-    }
-    introduction = PAGE.read_text().partition(MARKER)[0]
-    PAGE.write_text(introduction + MARKER + "".join(f"\n## {title}\n\n{table}" for title, table in sections.items()))
+    tables = f"\n{_totals(by_release)}\n{_how_causes_were_tried(by_release[pins.RELEASES[0]])}"
+    before, rest = PAGE.read_text().split(MARKER)
+    PAGE.write_text(before + MARKER + tables + rest[rest.index("\n## "):])

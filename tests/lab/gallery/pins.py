@@ -20,7 +20,7 @@ PINNED = ROOT / "tests/diagnosis/pinned"
 RELEASES: tuple[Release, ...] = ("debian12", "debian13")
 
 
-def _members(release: Release) -> dict[str, bytes]:
+def files_of(release: Release) -> dict[str, bytes]:
     if not (PINNED / f"{release}.tar.xz").exists():
         return {}
     with tarfile.open(PINNED / f"{release}.tar.xz") as archive:
@@ -38,15 +38,15 @@ def _redacted(capture: Path) -> tuple[bytes, bytes]:
             json.dumps({name: originals.get(name, name) for name in sorted(hosts)}).encode())
 
 
-def scores(release: Release) -> list[Score]:
-    members = _members(release)
+def scores(release: Release, cells: Sequence[Cell] | None = None) -> list[Score]:
+    members = files_of(release)
 
     def score(cell: Cell) -> Score:
         verdict = verdict_on(cell, members[f"{cell.name}.json"])
         names = json.loads(members[f"{cell.name}.hosts"])
         return Score(cell, {**verdict, "hosts": [names.get(host, host) for host in verdict["hosts"]]})
 
-    return [score(cell) for cell in cells_of(release) if f"{cell.name}.json" in members]
+    return [score(cell) for cell in (cells_of(release) if cells is None else cells) if f"{cell.name}.json" in members]
 
 
 def listing(pinned: Sequence[Score]) -> str:
@@ -55,7 +55,7 @@ def listing(pinned: Sequence[Score]) -> str:
 
 def pin(release: Release, cells: Sequence[Cell], folder: Path) -> None:
     """Replaces these cells' captures, and keeps the others."""
-    members = _members(release)
+    members = files_of(release)
     for cell in cells:
         members[f"{cell.name}.json"], members[f"{cell.name}.hosts"] = _redacted(folder / f"{cell.name}.json")
     names = {cell.name for cell in cells_of(release)}

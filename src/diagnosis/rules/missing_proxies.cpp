@@ -1,10 +1,9 @@
-// Hosts where the job has not got as far as its ranks: no step, no login, no proxy, or no call back.
-#include "diagnosis/facts/launch.h"
-
+// Hosts where the launcher's login has failed or hangs, or where its proxy ended before it called back.
 #include <set>
 
 #include "base/text.h"
 #include "diagnosis/evidence.h"
+#include "diagnosis/facts/launch.h"
 #include "diagnosis/hazards.h"
 #include "diagnosis/ip_paths.h"
 #include "diagnosis/rules/rules.h"
@@ -14,10 +13,11 @@ namespace {
 
 constexpr int kSshFailed = 255;
 
-// A host that was to get a proxy and has none.
+// A host that should have a proxy and has none.
 struct BareHost {
   const HostView* host;
-  const Process* shell;  // the remote shell that went there; a dead one has lost its command line, so may be null
+  // The ssh that went there; may be null, since a dead ssh has lost the command line that named its host.
+  const Process* shell;
 };
 
 struct Reason {
@@ -51,7 +51,8 @@ const Route* failed_ssh_route(const HostView& host) {
   return found != host.facts->routes.end() ? &*found : nullptr;
 }
 
-// Whether a host that we have not reached may have a proxy, which has called this launcher.
+// Whether the launcher has a connection from an address that no known host has. It may come from the proxy of a host
+// that we could not reach.
 bool has_unknown_caller(const Analysis& job, const Process& launcher) {
   return std::ranges::any_of(launcher.sockets, [&](const Socket& socket) {
     return socket.state == SocketState::established && !is_loopback(socket.peer.host) &&
@@ -59,7 +60,8 @@ bool has_unknown_caller(const Analysis& job, const Process& launcher) {
   });
 }
 
-// A login script that exits, or becomes another shell, lets the job's ssh end well, and the launcher waits for ever.
+// If a login script exits, or execs another shell, the job's ssh succeeds without starting the proxy,
+// and the launcher waits for ever.
 bool login_skips_command(const HostView& host) {
   const Route* route = failed_ssh_route(host);
   return route != nullptr && !host.answered() &&
@@ -76,7 +78,8 @@ std::vector<BareHost> bare_hosts(const Analysis& job) {
     for (const std::string& name : job.capture().launch_of(process).target_hosts) {
       const HostView* host = job.host(name);
       if (host == nullptr || !host->proxies.empty() || !host->ranks.empty()) continue;
-      // A host list may name more hosts than the job needs, so it counts only once a launch is known to have failed.
+      // A host list may name more hosts than the job needs. A host that is only listed counts once some ssh has failed,
+      // or if its login skips commands.
       if (!is_shell && !a_shell_died && !(awaits_calls && login_skips_command(*host))) continue;
       const Process*& shell = targets[host];
       if (is_shell) shell = &process;
@@ -88,7 +91,7 @@ std::vector<BareHost> bare_hosts(const Analysis& job) {
   return bare;
 }
 
-// We took the job's own route to the host, so what stopped us is likely to be what stopped it.
+// We log in to the host in the same way as the job, so what stopped our ssh has probably stopped the job's.
 std::optional<Reason> reason_by_route(const HostView& host) {
   const Route* route = failed_ssh_route(host);
   switch (route != nullptr ? route->outcome : RouteOutcome::answered) {
@@ -137,7 +140,8 @@ std::optional<Reason> reason_by_shell(const Analysis& job, const BareHost& bare)
 
 Reason reason_for(const Analysis& job, const BareHost& bare, const Processes& dead) {
   if (const auto reason = reason_by_shell(job, bare)) return *reason;
-  // What stops our ssh has not stopped the job's if that is still at work, or if none has ended as ssh's failures do.
+  // Our own ssh's failure says little if the job's ssh is still running. It says nothing if every dead ssh of the job
+  // exited with "command not found", since those did log in.
   const bool is_alive = bare.shell != nullptr && !has_ended(*bare.shell);
   const auto ssh_failed = [](const Process* shell) { return shell->exit->code != kCommandNotFound; };
   if (auto reason = reason_by_route(*bare.host);
@@ -149,7 +153,7 @@ Reason reason_for(const Analysis& job, const BareHost& bare, const Processes& de
   const Process* shell = bare.shell != nullptr || dead.empty() ? bare.shell : dead.front();
   if (shell == nullptr || !shell->exit) return {Cause::undetermined, Confidence::low, &fact::no_proxy_seen};
   if (shell->exit->code == kCommandNotFound) return {Cause::daemon_not_found, Confidence::high, &fact::proxy_not_found};
-  // A proxy that gives up has the same status as an ssh that does. If ours got in, it was the proxy.
+  // A proxy that gives up exits with 255, as a failed ssh does. If our own ssh got in, the proxy was what failed.
   if (shell->exit->code == kSshFailed) {
     const bool ssh_works = bare.host->answered() && failed_ssh_route(*bare.host) == nullptr;
     return {Cause::undetermined, Confidence::medium, &fact::proxy_never_called,
@@ -158,10 +162,11 @@ Reason reason_for(const Analysis& job, const BareHost& bare, const Processes& de
   return {Cause::undetermined, Confidence::medium, &fact::proxy_ended};
 }
 
-// A proxy that gave up at once leaves nothing but its host's view of the launcher's name.
+// Checks whether the launcher's name fails to resolve on the host, or resolves to loopback. A proxy that gave up at
+// once for that reason leaves no other trace.
 std::optional<Claim> unusable_launcher_name(const Analysis& job, const HostView& host) {
   if (host.facts == nullptr || !host.facts->network) return std::nullopt;
-  // With no command line left that says whom the proxies call, the launcher's own name is the usual choice.
+  // If no command line shows which name the proxies call back to, assume the launcher's host name.
   const bool is_known = std::ranges::any_of(job.capture().launch_parts.rows,
                                             [](const LaunchPart& part) { return part.calls_back_to.has_value(); });
   for (const Process& process : job.capture().processes) {
@@ -191,7 +196,7 @@ std::optional<Claim> unusable_launcher_name(const Analysis& job, const HostView&
   return std::nullopt;
 }
 
-// The job's ssh gets no answer from a host that we have reached, from elsewhere or by another route.
+// The job's ssh gets no answer from a host that is up: our agent has reached it from elsewhere, or by another route.
 std::optional<Claim> blocked_login(const Analysis& job, const BareHost& bare) {
   const Socket* socket = bare.shell != nullptr ? unanswered_connect(*bare.shell) : nullptr;
   if (socket == nullptr || socket->retransmits == 0 ||
@@ -211,7 +216,15 @@ std::optional<Claim> blocked_login(const Analysis& job, const BareHost& bare) {
   return claim;
 }
 
-// The job's ssh dials an address in vain, and another host knows a different one by that name.
+bool share_a_subnet(const Network& network, std::string_view one, std::string_view other) {
+  return std::ranges::any_of(network.interfaces, [&](const Interface& interface) {
+    return std::ranges::any_of(interface.addresses, [&](const std::string& own) {
+      return subnet_holds(own, one) && subnet_holds(own, other);
+    });
+  });
+}
+
+// The job's ssh gets no answer from an address, and another host resolves the same name to a different address.
 std::optional<Claim> stale_address(const Analysis& job, const BareHost& bare) {
   const Socket* socket = bare.shell != nullptr ? unanswered_connect(*bare.shell) : nullptr;
   if (socket == nullptr || socket->retransmits == 0 || bare.host->answered()) return std::nullopt;
@@ -220,10 +233,9 @@ std::optional<Claim> stale_address(const Analysis& job, const BareHost& bare) {
     if (!other.network || other.name == bare.shell->host) continue;
     const auto lookup = std::ranges::find(other.network->lookups, bare.host->name, &NameLookup::name);
     if (lookup == other.network->lookups.end() || lookup->addresses.empty()) continue;
-    // On another network a host has another address with good reason.
+    // A host may rightly have another address on another network, so only one in the same subnet is suspect.
     const std::string& known = lookup->addresses.front();
-    const auto network_of = [](std::string_view address) { return address.substr(0, address.rfind('.')); };
-    if (std::ranges::count(lookup->addresses, dialled) > 0 || network_of(known) != network_of(dialled)) break;
+    if (std::ranges::count(lookup->addresses, dialled) > 0 || !share_a_subnet(*other.network, known, dialled)) break;
     return Claim{.subject = Prerequisite{},
                  .cause = Cause::name_resolution,
                  .phase = Phase::launch,
@@ -244,7 +256,10 @@ Claim blame_bare_hosts(const Analysis& job, const Reason& reason, const std::vec
   claim.waiting = count_waiters(job, {});
   claim.lasts = reason.cause != Cause::login_script_blocked;
   const BareHost& first = hosts.front();
-  if (const Process* login = login_shell_on(*first.host)) add_culprits(job, {login}, claim);
+  if (const Process* login = login_shell_on(*first.host)) {
+    add_culprits(job, {login}, claim);
+    claim.help.clear();  // What would release a rank, such as input for the job, does not reach a login shell.
+  }
   if (first.shell != nullptr && !has_ended(*first.shell)) claim.evidence.push_back(describe_process(job, *first.shell));
   if (first.shell != nullptr && first.shell->state().run == RunState::stopped && reason.cause == Cause::ssh_auth)
     claim.evidence.emplace_back(fact::prompt_is_hidden());
@@ -268,15 +283,18 @@ Claim blame_bare_hosts(const Analysis& job, const Reason& reason, const std::vec
   return claim;
 }
 
-void hosts_without_proxy(const Analysis& job, Claims& found) {
+}  // namespace
+
+void missing_proxies(const Analysis& job, Claims& found) {
+  if (job.has_started()) return;
   const Processes dead = dead_shells(job);
   std::map<Reason, std::vector<BareHost>> by_reason;
-  // A host that we cannot reach may well run its share; the launcher's connection from there proves that it does.
+  // A host that we cannot reach may still be running its ranks. A connection from it to the launcher proves that.
   std::set<std::string_view> connected;
   for (const Process* launcher : job.launchers()) {
     for (const Socket& socket : launcher->sockets) connected.insert(socket.peer.host);
   }
-  // So does a rank that has left MPI_Init, which waits for all.
+  // A rank that has left MPI_Init proves it too, since MPI_Init waits for all ranks.
   const auto has_met = [](const WorldView& world) { return !world.in(Phase::running).empty(); };
   const auto may_lack_a_host = [&](const WorldView& world) { return !world.unseen.empty() && !has_met(world); };
   const bool all_have_met =
@@ -304,90 +322,6 @@ void hosts_without_proxy(const Analysis& job, Claims& found) {
     }
   }
   for (const auto& [reason, hosts] : by_reason) found.push_back(blame_bare_hosts(job, reason, hosts, dead));
-}
-
-bool is_computing(const Process& process) {
-  return process.role == Role::rank && process.states.size() > 1 && process.states.front().is_alive() &&
-         process.state().cpu_time > process.states.front().cpu_time;
-}
-
-void blocked_step(const Analysis& job, Claims& found) {
-  for (const Process& process : job.capture().processes) {
-    if (job.reading_of(process).activity != Activity::awaiting_step || has_ended(process)) continue;
-    const bool is_spawning =
-        std::ranges::any_of(job.worlds(), [](const WorldView& world) { return !world.in(Phase::spawn).empty(); });
-    Claim claim = blame(job, {}, Cause::step_blocked, is_spawning ? Phase::spawn : Phase::allocation, Confidence::high,
-                        fact::awaits_step(process.pid.value_or(Pid{}), process.host));
-    claim.subject = is_spawning ? Subject{Attempt{}} : Prerequisite{};
-    claim.evidence.insert(claim.evidence.begin(), describe_process(job, process));
-    if (std::ranges::count(job.capture().gaps, GapKind::scheduler_silent, &Gap::kind) > 0) {
-      claim.cause = Cause::scheduler_fault;
-      claim.confidence = Confidence::medium;
-      claim.summary = fact::awaits_controller(process.pid.value_or(Pid{}), process.host);
-    } else if (job.was_watched() && job.capture().job.scheduler.empty() && job.worlds().empty() &&
-               setting(job.capture().program_of(process), "SLURM_JOB_ID").empty()) {
-      claim.confidence = Confidence::medium;
-      claim.summary = fact::awaits_allocation(process.pid.value_or(Pid{}), process.host);
-      claim.help = {fact::ask_why_pending()};
-    }
-    for (const Step& step : job.capture().job.steps) {
-      if (claim.evidence.size() < 6) claim.evidence.emplace_back(fact::step_holds_resources(step, step.hosts));
-    }
-    // Steps that queue behind others which are at work are how a task farm runs. Behind MPI steps that have started,
-    // this is only a note. Behind other programs, nothing tells a farm from a helper that never ends.
-    if (!is_spawning && std::ranges::any_of(job.capture().processes, is_computing)) {
-      claim.confidence = Confidence::medium;
-      claim.evidence.emplace_back(fact::may_wait_its_turn());
-    }
-    found.push_back(std::move(claim));
-    return;
-  }
-}
-
-void nested_launch(const Analysis& job, Claims& found) {
-  for (const Process* launcher : job.launchers()) {
-    const Process* ancestor = job.find(launcher->host, launcher->parent);
-    for (int depth = 0; ancestor != nullptr && depth < 8 && ancestor->state().init != InitState::finished; ++depth) {
-      ancestor = job.find(ancestor->host, ancestor->parent);
-    }
-    if (ancestor == nullptr || ancestor->state().init != InitState::finished || has_ended(*launcher)) continue;
-    found.push_back(blame(job, {launcher}, Cause::nested_launch, Phase::launch, Confidence::medium,
-                          fact::launched_from_mpi(name_process(job, *launcher), name_process(job, *ancestor))));
-    found.back().subject = job.phase_of(*launcher) == Phase::launch ? Subject{Attempt{}} : Aside{};
-  }
-}
-
-// A launcher or proxy that is held up by something that no other rule knows.
-void stuck_daemons(const Analysis& job, Claims& found) {
-  Processes stuck;
-  for (const HostView& host : job.hosts()) {
-    for (const Process* proxy : host.proxies) {
-      if (job.reading_of(*proxy).phase == Phase::proxy_callback) stuck.push_back(proxy);
-    }
-  }
-  if (!stuck.empty()) {
-    found.push_back(blame(job, stuck, Cause::undetermined, Phase::proxy_callback, Confidence::medium,
-                          fact::proxy_has_not_called(hosts_of(stuck))));
-    found.back().waiting = count_waiters(job, stuck);
-  }
-  for (const Process* launcher : job.launchers()) {
-    const auto phase = job.phase_of(*launcher);
-    if (!job.worlds().empty() || !phase) continue;
-    Claim claim = blame(job, {}, Cause::undetermined, phase, Confidence::low,
-                        fact::started_no_rank(name_process(job, *launcher), *phase));
-    claim.subject = Standstill{};
-    add_culprits(job, {launcher}, claim);
-    found.push_back(std::move(claim));
-  }
-}
-
-}  // namespace
-
-void launch(const Analysis& job, Claims& found) {
-  if (!job.has_started()) hosts_without_proxy(job, found);
-  blocked_step(job, found);
-  nested_launch(job, found);
-  stuck_daemons(job, found);
 }
 
 }  // namespace wireup::rules
