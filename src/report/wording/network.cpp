@@ -33,7 +33,7 @@ Sentences sentences_of_network() {
       {fact::resends,
        "{process} has {bytes} bytes unacknowledged after {times:#time-out}, with a segment size of {segment_size}"},
       {fact::small_packets_pass, "the connection was opened, so small packets pass"},
-      {fact::peer_may_be_down, "{host} did not answer us either, so it may have gone down"},
+      {fact::peer_may_be_down, "{host} did not answer wireup-trace either, so it may have gone down"},
       // Ranks with no connection
       {fact::listen_on_loopback,
        "the ranks on {hosts} listen on a loopback address only, where no other host can reach them"},
@@ -107,10 +107,10 @@ Sentences sentences_of_network() {
       {fact::trial_lost_large, "carries a short message and not a long one"},
       {fact::trial_failed, "fails"},
       {fact::trials_in_all, "{count} trials failed so in all"},
-      {fact::closed_to_trials, "our own trial connections do not get through to {hosts} either"},
+      {fact::closed_to_trials, "wireup-trace's trial connections do not get through to {hosts} either"},
       {fact::shut_out_in_trials,
-       "our own trial connections from {hosts} reach no other host with ranks, and those of the others do"},
-      {fact::trials_are_ours, "those were our own trials; the job has no connection that way either"},
+       "wireup-trace's trial connections from {hosts} reach no other host with ranks, and those of the others do"},
+      {fact::trials_are_ours, "those were wireup-trace's trials; the job has no connection that way either"},
   };
 }
 
