@@ -1,5 +1,6 @@
-# A fuzz target is NAME_fuzz.cpp, with the inputs that it starts from in seeds/NAME/. It is always built under ASan
-# and UBSan: as a test that tries seeded mutations, or with WIREUP_LIBFUZZER as a libFuzzer program (scripts/fuzz).
+# A fuzz target is NAME_fuzz.cpp, with the inputs that it starts from in seeds/NAME/, here or in the build directory.
+# It is always built under ASan and UBSan: as a test that tries seeded mutations, or with WIREUP_LIBFUZZER as a libFuzzer
+# program (scripts/fuzz).
 option(WIREUP_LIBFUZZER "Link the fuzz targets with Clang's libFuzzer" OFF)
 if(WIREUP_SANITIZE MATCHES "thread")
   return()
@@ -39,7 +40,11 @@ function(wireup_fuzz group)
     add_executable(${name}_fuzz ${name}_fuzz.cpp)
     target_link_libraries(${name}_fuzz PRIVATE ${group}_sanitized $<TARGET_NAME_IF_EXISTS:wireup_seeded_main>)
     add_dependencies(fuzz_targets ${name}_fuzz)
-    add_test(NAME ${name}_fuzz COMMAND ${name}_fuzz ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name} ${ARG_ROUNDS})
+    set(seeds ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
+    if(NOT EXISTS ${seeds})
+      set(seeds ${CMAKE_CURRENT_BINARY_DIR}/seeds/${name})
+    endif()
+    add_test(NAME ${name}_fuzz COMMAND ${name}_fuzz ${seeds} ${ARG_ROUNDS})
     set_tests_properties(${name}_fuzz PROPERTIES TIMEOUT 300)
   endforeach()
 endfunction()
@@ -54,6 +59,13 @@ wireup_fuzz(reports TARGETS frames capture
   SANITIZES protocol/framing.cpp attach/merger.cpp model/capture_json_read.cpp model/json_reader.cpp
             model/json_fillers.cpp model/validate.cpp
   USES attach exporters ROUNDS 500)
+add_executable(frame_seeds frame_seeds.cpp)
+target_include_directories(frame_seeds PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_compile_options(frame_seeds PRIVATE -O0)
+target_link_libraries(frame_seeds PRIVATE wireup_protocol)
+add_custom_command(TARGET frame_seeds POST_BUILD COMMAND frame_seeds seeds/frames
+  ${CMAKE_CURRENT_SOURCE_DIR}/seeds/capture/mpich4 ${CMAKE_CURRENT_SOURCE_DIR}/seeds/capture/ompi4)
+add_dependencies(frames_fuzz frame_seeds)
 wireup_fuzz(importers TARGETS log packed SANITIZES importers/*.cpp USES importers diagnosis ROUNDS 1000)
 wireup_fuzz(conclusions TARGETS whole_capture
   SANITIZES diagnosis/*.cpp diagnosis/*/*.cpp report/*.cpp report/*/*.cpp exporters/*.cpp
