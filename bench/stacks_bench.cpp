@@ -37,15 +37,22 @@ void read_maps(const std::vector<Pid>& pids) {
 void print_pauses_of_backtraces(const std::vector<Pid>& pids) {
   const auto modules = std::make_shared<ModuleCache>();
   const auto backtracer = std::make_shared<Backtracer>();
-  const auto trace_process = [=](std::size_t i) {
-    const ProcessImage image{pids[i], std::make_shared<proc::Mappings>(*proc::read_mappings(pids[i])), modules};
-    std::vector<ThreadToTrace> threads;
-    for (const Tid tid : proc::list_threads(pids[i]))
-      threads.push_back({&image, tid, *proc::read_syscall(pids[i], tid)});
-    return backtracer->trace(threads, Deadline::after(kPatience));
+  const auto open_process = [=](std::size_t i) {
+    return std::make_shared<ProcessImage>(pids[i], std::make_shared<proc::Mappings>(*proc::read_mappings(pids[i])),
+                                          modules);
   };
+  const auto images = each_within(pids.size(), few_threads(), Deadline::after(kPatience), open_process);
+  // As in the agent, the running threads make one batch, so that the waits for them to stop overlap.
+  std::vector<std::vector<ThreadToTrace>> batches(1 + pids.size());
+  for (std::size_t i = 0; i < pids.size(); ++i) {
+    for (const Tid tid : proc::list_threads(pids[i])) {
+      const auto call = *proc::read_syscall(pids[i], tid);
+      batches[call ? 1 + i : 0].push_back({images[i].value().get(), tid, call});
+    }
+  }
+  const auto trace_batch = [=](std::size_t i) { return backtracer->trace(batches[i], Deadline::after(kPatience)); };
   std::vector<Seconds> pauses;
-  for (const auto& traces : each_within(pids.size(), few_threads(), Deadline::after(kPatience), trace_process)) {
+  for (const auto& traces : each_within(batches.size(), 2 * few_threads(), Deadline::after(kPatience), trace_batch)) {
     for (const ThreadTrace& trace : traces.value()) {
       if (trace.pause) pauses.push_back(*trace.pause);
     }
