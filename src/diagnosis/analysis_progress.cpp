@@ -80,8 +80,10 @@ void Analysis::note_progress_of(const Process& process) {
   const Socket* dialling = is_rank ? unanswered_mpi_connect(process) : nullptr;
   if (dialling != nullptr && dialling->retransmits > 0 && dialling->retransmits < 3 && capture_.last_sample_time())
     note_progress(process.world, *capture_.last_sample_time() - ((1 << dialling->retransmits) - 1));
-  if (is_torchrun(capture_, process) && phase_of_agent(process) == Phase::rendezvous && !has_ended(process))
-    return note_progress(std::nullopt, start_of_wait_at_store(process));
+  const auto of_agent = is_torchrun(capture_, process) && !has_ended(process) ? phase_of_agent(process) : std::nullopt;
+  if (of_agent == Phase::rendezvous) return note_progress(std::nullopt, start_of_wait_at_store(process));
+  if (of_agent == Phase::launch && !is_agent_held_up(process))
+    return note_progress(std::nullopt, capture_.last_sample_time());
   if (position_of(process).in_start_up) {
     if (process.world && worlds_[process.world->index].uses_pytorch)
       return note_progress(process.world, start_of_wait_at_store(process));

@@ -95,6 +95,19 @@ def test_watch_reports_a_hang_and_ends_the_job(lab, how, fault, each_task, cause
     eventually(lambda: not lab.run(["squeue", "--noheader", "--states=running"]).stdout, "the job to be ended")
 
 
+@pytest.mark.parametrize("slow_tasks, delay", [("[01]", "sum(range(10**7))"),
+                                               pytest.param("1", "sum(range(10**7))", marks=LONG),
+                                               pytest.param("[01]", "time.sleep(0.25)", marks=LONG)])
+def test_a_torchrun_that_loads_for_longer_than_the_stall_timeout_is_starting(lab, slow_tasks, delay):
+    for number in range(2000):
+        (lab.home / f"plugin{number}.py").write_text(f"import time\n{delay}\n")
+    (lab.home / "sitecustomize.py").write_text("for number in range(2000):\n    __import__(f'plugin{number}')\n")
+    job = start(lab, "torch2+c10d", each_task=f"case $TASK in {slow_tasks}) export PYTHONPATH=$HOME;; esac")
+    eventually(lambda: len(list(lab.home.glob("__pycache__/*"))) > 40, "the imports to be well under way")
+    verdict = lab.attach(job, "--stall-timeout", 2, "--interval", 1).verdict
+    assert (verdict["state"], verdict["cause"]) == ("starting", None)
+
+
 @LONG
 @pytest.mark.parametrize("how, fault", [
     ("torch1+static", "loaders"), ("torch2+c10d", "loaders"), ("torch2+environ", "checkpoint 1"),

@@ -77,7 +77,8 @@ void stuck_daemons(const Analysis& job, Claims& found) {
   }
   for (const Process* launcher : job.launchers()) {
     const auto phase = job.phase_of(*launcher);
-    if (!job.worlds().empty() || !phase) continue;
+    // A torchrun that is still loading does not count, nor does its srun: on a busy file system that takes minutes.
+    if (!job.worlds().empty() || !phase || !job.is_launching(*launcher)) continue;
     Claim claim = blame(job, {}, Cause::undetermined, phase, Confidence::low,
                         fact::started_no_rank(name_process(job, *launcher), *phase));
     claim.subject = Standstill{};
