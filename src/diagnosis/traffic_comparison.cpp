@@ -44,7 +44,8 @@ struct Traffic {
       if (!event.protocol || event.origin == Origin::reconstructed || event.world != world->id) continue;
       events.push_back(&event);
       is_from_start = is_from_start || event.operation == Operation::init;
-      if (event.operation == Operation::put && !contains(event.key, "-seg-"))
+      // A put has no key if another program's line has torn it in two.
+      if (event.operation == Operation::put && !event.key.empty() && !contains(event.key, "-seg-"))
         puts[kind_of_key(event.key)].push_back(&event);
       if (event.operation == Operation::get && has_failed(event)) missed.insert(kind_of_key(event.key));
       if (event.value && event.value->kind == ValueKind::process_mapping) mapping = &event;

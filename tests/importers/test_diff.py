@@ -53,6 +53,13 @@ def test_a_torn_request_of_a_run_that_started_is_no_difference(diff, command):
     assert differences(diff(GOOD, torn, "--format", "json")) == {}
 
 
+def test_a_put_that_lost_its_key_is_no_key_of_its_own(diff):
+    key = GOOD.index("key=MVAPICH2_0001")
+    line = GOOD.rindex("\n", 0, key) + 1
+    torn = GOOD[:line] + "[mpiexec@login] [pgid: 0] got PMI command: cmd=barrier_in\n" + GOOD[line:]
+    assert differences(diff(torn, GOOD, "--format", "json")) == {}
+
+
 def test_a_torn_init_does_not_hide_where_the_runs_part(diff):
     cut = GOOD[:GOOD.rindex("[proxy", 0, GOOD.index("key=MVAPICH2_0001"))]
     found = differences(diff(GOOD, cut.replace("): init", "):", 1), "--format", "json"))
