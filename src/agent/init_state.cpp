@@ -12,10 +12,10 @@ namespace {
 
 constexpr std::uint64_t kShortestPmiGreeting = 20;  // bytes
 
-std::optional<std::int32_t> read_variable(const ProcessImage& image, const LoadedModule& library,
-                                          std::string_view name) {
+template <class Value = std::int32_t>
+std::optional<Value> read_variable(const ProcessImage& image, const LoadedModule& library, std::string_view name) {
   const auto address = library.address_of(name);
-  return address ? read_value<std::int32_t>(image.pid(), *address) : std::nullopt;
+  return address ? read_value<Value>(image.pid(), *address) : std::nullopt;
 }
 
 // A function, and the helpers that it calls which are small enough to do no more than read a variable.
@@ -62,6 +62,10 @@ InitState of_three_steps(std::int32_t state) {
 
 InitState read_from_library(const ProcessImage& image, const LoadedModule& library, const Program& program) {
   if (const auto state = read_variable(image, library, "ompi_mpi_state")) return of_three_steps(*state);
+  // Up to Open MPI 3.1.0, two flags hold the state.
+  const auto has_begun = read_variable<std::uint8_t>(image, library, "ompi_mpi_init_started");
+  const auto has_finished = read_variable<std::uint8_t>(image, library, "ompi_mpi_initialized");
+  if (has_begun && has_finished) return of_three_steps(*has_finished != 0 ? 2 : *has_begun != 0 ? 1 : 0);
   auto state = read_variable(image, library, "MPIR_world_model_state");
   if (!state && program.mpi_family != MpiFamily::open_mpi) state = read_unnamed_state(image, library);
   if (state && *state >= 1 && *state <= 2) return InitState::finished;

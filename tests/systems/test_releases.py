@@ -39,7 +39,8 @@ def test_each_release_is_read_rightly(lab, release):
     assert (capture["verdict"]["cause"], capture["verdict"]["ranks"]) == ("rank-not-in-init", [3])
     assert capture["job"]["mpi_version"] == release.split("-")[1]
     assert set(init_states(capture)) <= {"not-called", "inside", "not-finished", "unknown"}
-    assert "unknown-layout" not in [gap["kind"] for gap in capture["gaps"]]
+    unread = {gap["message"].partition(" could not")[0] for gap in capture["gaps"] if gap["kind"] == "unknown-layout"}
+    assert unread == ({"a fence's participants"} if release.startswith("openmpi-3") else set())  # It has PMIx 2.
 
     healthy = lab.launch(release, "after_init", "sleep")
     healthy.wait_for_output("started")

@@ -33,6 +33,11 @@ bool is_global_variable(const proc::Mappings& mappings, Address address) {
 
 }  // namespace
 
+std::optional<Module::Range> find_pmix_symbol(const Module& library, std::string_view name) {
+  const auto plain = library.find_symbol(name);
+  return plain ? plain : library.find_symbol(std::string{"OPAL_MCA_PMIX3X_"}.append(name));
+}
+
 Result<std::optional<PmixObjects>> PmixObjects::open(const ProcessImage& image) {
   const auto library = image.find_module(kLibraries);
   if (!library) return std::optional<PmixObjects>{};
@@ -64,12 +69,13 @@ const PmixObjects::Class& PmixObjects::class_of(Address object) {
 }
 
 std::size_t PmixObjects::size_of(std::string_view class_name) {
-  const Class& found = class_at(library_.address_of(std::string{class_name} + "_class").value_or(Address{}));
+  const auto symbol = find_pmix_symbol(*library_.module, std::string{class_name} + "_class");
+  const Class& found = class_at(symbol ? Address{library_.bias + symbol->start} : Address{});
   return found.name == class_name ? found.size : 0;
 }
 
 Result<PmixObject> PmixObjects::global(std::string_view symbol) const {
-  const auto range = library_.module->find_symbol(symbol);
+  const auto range = find_pmix_symbol(*library_.module, symbol);
   if (!range || range->size > kLargestObject) return error("it has no {}", symbol);
   const Address address{library_.bias + range->start};
   auto bytes = read_memory(pid(), address, range->size);

@@ -24,6 +24,9 @@ struct PmixObject {
   }
 };
 
+// Finds a function or variable of PMIx, also under the name that Open MPI 4.0 gives it in the copy that it bundles.
+std::optional<Module::Range> find_pmix_symbol(const Module& library, std::string_view name);
+
 class PmixObjects {
  public:
   // Returns nothing if the process has not loaded PMIx, and an error if its objects have a layout that we do not know.

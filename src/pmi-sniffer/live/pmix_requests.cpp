@@ -14,7 +14,8 @@ namespace wireup::live {
 namespace {
 
 // The layouts below hold from PMIx 3.1 to 6.1. Each starts at a point that can be found from the classes' sizes.
-constexpr std::size_t kEventSize = 128;  // libevent's struct event
+constexpr std::size_t kEventSize = 128;     // libevent's struct event
+constexpr std::size_t kOldEventSize = 136;  // that of libevent 2.0, which Open MPI 4 bundles
 constexpr std::size_t kNameSize = 256;
 constexpr std::size_t kProcSize = kNameSize + sizeof(std::uint32_t);
 constexpr std::size_t kLongestKey = 512;
@@ -37,7 +38,8 @@ struct GetRecord {
   Address key;
 };
 
-// pmix_server_trkr_t, after its event and up to its first list.
+// pmix_server_trkr_t, after its event. A list follows these fields; in PMIx 3 a lock does, whose mutex is its second
+// field.
 struct Tracker {
   std::array<bool, 3> flags;
   Address id;
@@ -88,14 +90,10 @@ constexpr auto kCallbacks = std::to_array<Callback>({
 });
 
 bool posts(const Module& library, std::string_view poster, std::uint64_t callback) {
-  // Open MPI renames the functions of the copy that it bundles.
-  for (const std::string_view prefix : {"", "OPAL_MCA_PMIX3X_"}) {
-    const auto code = library.find_symbol(std::string{prefix}.append(poster));
-    if (!code) continue;
-    const auto taken = arch::referenced_addresses(library.code_of(*code), code->start);
-    return std::ranges::find(taken, callback) != taken.end();
-  }
-  return false;
+  const auto code = find_pmix_symbol(library, poster);
+  if (!code) return false;
+  const auto taken = arch::referenced_addresses(library.code_of(*code), code->start);
+  return std::ranges::find(taken, callback) != taken.end();
 }
 
 Result<Event> request_for(const LoadedModule& library, Address callback) {
@@ -204,8 +202,8 @@ Result<std::vector<Participants>> read_participants(Pid server, const Tracker& t
   return participants;
 }
 
-Result<std::pair<std::string, Rank>> read_entrant(PmixObjects& objects, const PmixObject& caddy) {
-  const auto peer = objects.read(caddy.at<Caddy>(objects.item_size() + kEventSize).peer, "pmix_peer_t");
+Result<std::pair<std::string, Rank>> read_entrant(PmixObjects& objects, const Caddy& caddy) {
+  const auto peer = objects.read(caddy.peer, "pmix_peer_t");
   if (!peer) return peer.error();
   // A peer's fields start with its namespace and its rank's record. After PMIx 6.1.0, a pointer lies between them.
   const auto record_at = [&](std::size_t field) {
@@ -220,12 +218,20 @@ Result<std::pair<std::string, Rank>> read_entrant(PmixObjects& objects, const Pm
   return std::pair{*world, *as_rank(fields.rank)};
 }
 
-Result<PmixCollective> read_collective(PmixObjects& objects, const PmixObject& record) {
-  const std::size_t offset = objects.item_size() + kEventSize;
-  if (const auto list = objects.read(record.address + offset + sizeof(Tracker), "pmix_list_t"); !list) {
-    return error("a fence has fields that are not known");
+// The offset of the fields that follow a tracker's event. Its entrants' records begin in the same way.
+std::optional<std::size_t> end_of_event(PmixObjects& objects, const PmixObject& tracker) {
+  for (const std::size_t size : {kEventSize, kOldEventSize}) {
+    const Address next = tracker.address + objects.item_size() + size + sizeof(Tracker);
+    if (objects.read(next, "pmix_list_t") || objects.read(next + sizeof(Address), "pmix_mutex_t"))
+      return objects.item_size() + size;
   }
-  const auto tracker = record.at<Tracker>(offset);
+  return std::nullopt;
+}
+
+Result<PmixCollective> read_collective(PmixObjects& objects, const PmixObject& record) {
+  const auto offset = end_of_event(objects, record);
+  if (!offset) return error("a fence has fields that are not known");
+  const auto tracker = record.at<Tracker>(*offset);
   const wire::PmixCommand* command = wire::find_pmix_command(tracker.command);
   auto participants = read_participants(objects.pid(), tracker);
   const auto caddies = objects.items(record, "pmix_server_caddy_t");
@@ -237,7 +243,7 @@ Result<PmixCollective> read_collective(PmixObjects& objects, const PmixObject& r
                                         .answered = false,
                                         .participants = std::move(*participants)}};
   for (const PmixObject& caddy : *caddies) {
-    auto entrant = read_entrant(objects, caddy);
+    auto entrant = read_entrant(objects, caddy.at<Caddy>(*offset));
     if (!entrant) return entrant.error();
     collective.entered.push_back(std::move(*entrant));
   }
