@@ -129,6 +129,10 @@ std::vector<Gap> take_backtraces(std::vector<Observation>& observations, const s
                  !trace.is_late) {
         gaps.insert({GapKind::stack_incomplete, "",
                      "some stacks are cut short: their threads could not be paused without disturbing them"});
+      } else if (trace.is_elusive && !trace.refusal) {
+        gaps.insert({GapKind::stack_incomplete, "",
+                     "some stacks are missing: their threads could not be paused without disturbing them, and woke too "
+                     "often to be read otherwise"});
       } else if (trace.is_late) {
         gaps.insert({GapKind::stack_incomplete, "",
                      "some threads did not pause within a second, so their stacks are missing or cut short"});

@@ -127,6 +127,29 @@ bool copy_as_they_stop(std::vector<Stopping> stopping, std::span<const ThreadToT
   return stopping.empty();
 }
 
+// A thread that was not stopped may have woken each time that it was being copied. Its next sleep will do as well.
+void copy_in_next_sleep(std::span<const ThreadToTrace> threads, Deadline deadline, std::vector<ThreadTrace>& traces,
+                        std::vector<std::optional<StackCopy>>& copies) {
+  std::vector<std::size_t> missed;
+  for (std::size_t i = 0; i < threads.size(); ++i) {
+    const bool is_unread = !copies[i] && traces[i].backtrace.frames.empty() && !traces[i].is_late;
+    if (is_unread && (threads[i].syscall || threads[i].may_stop)) missed.push_back(i);
+  }
+  const auto is_settled = [&](std::size_t i) {
+    const auto call = proc::read_syscall(threads[i].image->pid(), threads[i].tid);
+    if (!call || !*call) return !call;
+    auto copy = copy_while_asleep(threads[i], **call);
+    if (copy) copies[i] = std::move(*copy);
+    return !copy || copies[i].has_value();
+  };
+  std::erase_if(missed, is_settled);
+  while (!missed.empty() && !deadline.passed()) {
+    std::this_thread::sleep_for(kBetweenLooks);
+    std::erase_if(missed, is_settled);
+  }
+  for (const std::size_t i : missed) traces[i].is_elusive = true;
+}
+
 }  // namespace
 
 std::optional<Backtrace> Backtracer::recall(Tid tid, std::size_t fingerprint) {
@@ -187,6 +210,7 @@ std::vector<ThreadTrace> Backtracer::trace(std::span<const ThreadToTrace> thread
   };
   if (batches.front().empty()) ++next;
   while (next != batches.end() && !deadline.passed()) std::thread{stop_and_copy}.join();
+  copy_in_next_sleep(threads, deadline.or_within(kLongestWaitForSleep), traces, copies);
   for (std::size_t i = 0; i < threads.size(); ++i) {
     if (copies[i]) adopt(threads[i], std::move(*copies[i]), fingerprints[i], traces[i]);
   }

@@ -23,6 +23,7 @@ struct ThreadTrace {
   std::optional<Seconds> pause;  // how long it was held, if it was
   std::optional<Error> refusal;  // why it could not be read or stopped
   bool is_late = false;          // It was asked to stop, and did not in time.
+  bool is_elusive = false;       // It could not be stopped, and never slept for long enough to be read.
 };
 
 class Backtracer {
