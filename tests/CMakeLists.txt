@@ -10,3 +10,8 @@ foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+
+add_library(tsan_options OBJECT tsan_options.cpp)
+if(WIREUP_SANITIZE MATCHES "thread")
+  target_link_libraries(wireup-trace PRIVATE tsan_options)
+endif()

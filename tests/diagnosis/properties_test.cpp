@@ -23,6 +23,15 @@ namespace {
 
 using Random = std::mt19937;
 
+// A sanitized build would need minutes for each property. test_pinned.py takes it through all the captures once.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr unsigned kOneCaptureIn = 10;
+#else
+constexpr unsigned kOneCaptureIn = 1;
+#endif
+
+unsigned number_of(const std::string& name) { return std::accumulate(name.begin(), name.end(), 0U); }
+
 struct Pinned {
   std::string name;
   Capture capture;
@@ -34,7 +43,7 @@ const std::vector<Pinned>& pinned_jobs() {
     std::vector<Pinned> found;
     for (const auto& entry :
          std::filesystem::recursive_directory_iterator{WIREUP_BUILD_DIR "/tests/diagnosis/pinned"}) {
-      if (!entry.is_regular_file()) continue;
+      if (!entry.is_regular_file() || number_of(entry.path().stem()) % kOneCaptureIn != 0) continue;
       Capture capture = *read_capture_json(*read_file(entry.path()));
       if (capture.source == Source::probe) continue;
       Verdict verdict = put_in_words(diagnose(capture)).verdict;
@@ -54,7 +63,7 @@ void try_on_all(Change change, Check check) {
   for (const Pinned& job : pinned_jobs()) {
     for (unsigned seed = 0; seed < kSeeds && !job.capture.processes.empty(); ++seed) {
       SCOPED_TRACE(fmt::format("{}, seed {}", job.name, seed));
-      std::seed_seq seeds{seed, std::accumulate(job.name.begin(), job.name.end(), 0U)};
+      std::seed_seq seeds{seed, number_of(job.name)};
       Random random{seeds};
       Pinned changed = job;
       if (!change(changed, random)) continue;
@@ -63,7 +72,7 @@ void try_on_all(Change change, Check check) {
       check(changed.verdict, put_in_words(diagnose(changed.capture)).verdict);
     }
   }
-  EXPECT_GT(tried, 300U);
+  EXPECT_GT(tried, 300U / kOneCaptureIn);
 }
 
 std::string blamed(const Verdict& verdict) {
@@ -300,7 +309,7 @@ void check_counts(const Pinned& job) {
 }
 
 TEST(AnyVerdict, HasAHeadlineThatAgreesWithTheCapture) {
-  ASSERT_GT(pinned_jobs().size(), 300U);
+  ASSERT_GT(pinned_jobs().size(), 300U / kOneCaptureIn);
   for (const Pinned& job : pinned_jobs()) {
     SCOPED_TRACE(job.name + ": " + job.verdict.summary);
     check_counts(job);
