@@ -95,6 +95,20 @@ std::string why_refused(const Observation& seen, std::string_view status) {
       std::generic_category().message(seen.refusal->code));
 }
 
+// Empty for a refusal, which why_refused() explains, and where a pause would not have shown more.
+std::string why_incomplete(const ThreadTrace& trace, bool may_stop) {
+  if (!may_stop) return "with --no-stop, running threads have no stack, and others may be cut short";
+  if (trace.is_late) return "some threads did not pause within a second, so their stacks are missing or cut short";
+  if (trace.refusal) return "";
+  if (trace.is_elusive) {
+    return "some stacks are missing: their threads could not be paused without disturbing them, and woke too often to "
+           "be read otherwise";
+  }
+  if (trace.backtrace.lacks_frame_pointer_at || trace.backtrace.lacks_link_register)
+    return "some stacks are cut short: their threads could not be paused without disturbing them";
+  return "";
+}
+
 }  // namespace
 
 std::vector<Gap> take_backtraces(std::vector<Observation>& observations, const std::shared_ptr<Backtracer>& backtracer,
@@ -122,21 +136,8 @@ std::vector<Gap> take_backtraces(std::vector<Observation>& observations, const s
           (trace.refusal->code == EPERM || trace.refusal->code == EACCES || trace.refusal->code == ENOSYS))
         seen.refusal = trace.refusal;
       if (trace.backtrace.complete || !is_essential(seen)) continue;
-      if (!may_stop) {
-        gaps.insert({GapKind::stack_incomplete, "",
-                     "with --no-stop, running threads have no stack, and others may be cut short"});
-      } else if ((trace.backtrace.lacks_frame_pointer_at || trace.backtrace.lacks_link_register) && !trace.refusal &&
-                 !trace.is_late) {
-        gaps.insert({GapKind::stack_incomplete, "",
-                     "some stacks are cut short: their threads could not be paused without disturbing them"});
-      } else if (trace.is_elusive && !trace.refusal) {
-        gaps.insert({GapKind::stack_incomplete, "",
-                     "some stacks are missing: their threads could not be paused without disturbing them, and woke too "
-                     "often to be read otherwise"});
-      } else if (trace.is_late) {
-        gaps.insert({GapKind::stack_incomplete, "",
-                     "some threads did not pause within a second, so their stacks are missing or cut short"});
-      }
+      if (std::string why = why_incomplete(trace, may_stop); !why.empty())
+        gaps.insert({GapKind::stack_incomplete, "", std::move(why)});
     }
   }
   for (const Observation& seen : observations) {

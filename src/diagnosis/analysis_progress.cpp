@@ -38,6 +38,14 @@ bool is_importing(const PythonStack& python) {
   return std::ranges::count(python, "<module>", &PythonFrame::function) > 1;
 }
 
+// TCP repeats a SYN after 1 s, and again 2 s later. One or two repeats may only mean a busy listener, in a job that
+// has run for weeks, so the start of that connect counts as progress.
+std::optional<Seconds> start_of_young_connect(const Capture& capture, const Socket* dialling) {
+  const auto now = capture.last_sample_time();
+  if (!now || dialling == nullptr || dialling->retransmits == 0 || dialling->retransmits >= 3) return std::nullopt;
+  return *now - ((1 << dialling->retransmits) - 1);
+}
+
 }  // namespace
 
 void Analysis::find_waits() {
@@ -75,11 +83,7 @@ void Analysis::note_progress_of(const Process& process) {
   const bool counts = process.role != Role::other || process.relation == Relation::remote_shell ||
                       process.relation == Relation::step_client;
   if (counts) note_progress(is_rank ? process.world : std::nullopt, process.started);
-  // TCP repeats a SYN after 1 s, and again 2 s later. One or two repeats may only mean a busy listener, in a job that
-  // has run for weeks, so the start of that connect counts as progress.
-  const Socket* dialling = is_rank ? unanswered_mpi_connect(process) : nullptr;
-  if (dialling != nullptr && dialling->retransmits > 0 && dialling->retransmits < 3 && capture_.last_sample_time())
-    note_progress(process.world, *capture_.last_sample_time() - ((1 << dialling->retransmits) - 1));
+  if (is_rank) note_progress(process.world, start_of_young_connect(capture_, unanswered_mpi_connect(process)));
   const auto of_agent = is_torchrun(capture_, process) && !has_ended(process) ? phase_of_agent(process) : std::nullopt;
   if (of_agent == Phase::rendezvous) return note_progress(std::nullopt, start_of_wait_at_store(process));
   if (of_agent == Phase::launch && !is_agent_held_up(process))
