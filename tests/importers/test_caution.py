@@ -65,3 +65,21 @@ def test_the_surest_message_still_gives_the_headline():
 def test_a_refusal_of_nobody_known_is_quoted():
     text = "Guests are restricted to one node.\n"
     assert brief_of(text) == "unknown" and text.strip() in json.dumps(analyze(text)["verdict"])
+
+
+def test_a_library_that_fails_to_load_for_lack_of_descriptors_is_not_missing():
+    text = "dlopen error: /opt/mpi/lib/zlib.so: cannot open shared object file: Too many open files\n" + INIT_FAILS
+    verdict = analyze(text)["verdict"]
+    assert [finding["cause"] for finding in verdict["findings"] if finding["cause"]] == ["fd-limit"]
+
+
+def test_a_launchers_list_of_possible_reasons_names_no_cause():
+    text = """[mpiexec@elm1] Error: Unable to run bstrap_proxy on elm2 (pid 36, exit code 768)
+[mpiexec@elm1] Possible reasons:
+[mpiexec@elm1] 1. Host is unavailable. Please check that all hosts are available.
+[mpiexec@elm1] 2. Cannot launch hydra_bstrap_proxy or it crashed on one of the hosts.
+[mpiexec@elm1] 3. Firewall refused connection.
+[mpiexec@elm1] 4. Ssh bootstrap cannot launch processes on remote host.
+"""
+    verdict = analyze(text)["verdict"]
+    assert (verdict["cause"], verdict["hosts"]) == ("undetermined", ["elm2"])

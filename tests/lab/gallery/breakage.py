@@ -15,9 +15,8 @@ ALL_HOSTS = "login node1 node2"
 
 MUTE_DNS = "setsid -f $SHARED/mute_dns &>/tmp/dns.log"
 # The resolver gives up after 10 s by default, which would make the gallery race against it.
-LAUNCHER_UNKNOWN_TO_MUTE_DNS = (
-    f"{MUTE_DNS}; sed -i /login/d /etc/hosts; echo options timeout:30 attempts:5 >>/etc/resolv.conf"
-)
+PATIENT_RESOLVER = "echo options timeout:30 attempts:5 >>/etc/resolv.conf"
+LAUNCHER_UNKNOWN_TO_MUTE_DNS = f"{MUTE_DNS}; sed -i /login/d /etc/hosts; {PATIENT_RESOLVER}"
 OWN_NAME_IS_LOOPBACK = 'sed -i "s/.* $(hostname)$/127.0.1.1 $(hostname)/" /etc/hosts'
 DECOY_BRIDGE = """ip link add docker0 up type bridge; ip link add v0 up master docker0 type veth peer name v1
     ip link set v1 up; ip addr add 172.17.0.1/16 dev docker0"""

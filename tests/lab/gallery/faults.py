@@ -1,8 +1,8 @@
 """The faults. An answer follows from how the fault works, never from what the product happens to say."""
 
 from .breakage import (ALL_HOSTS, BY_SSH, DEAD_SCRATCH, DECOY_BRIDGE, EVERYWHERE, HYDRA, HYDRA_GIVES_UP, IN_BATCH,
-                       LAUNCHER_UNKNOWN_TO_MUTE_DNS, MUTE_DNS, NODES, ON_A_TERMINAL, OWN_NAME_IS_LOOPBACK, drop_from,
-                       hold_rank_3_in_a_debugger, stop_launcher, stop_parent_of_rank_3)
+                       LAUNCHER_UNKNOWN_TO_MUTE_DNS, MUTE_DNS, NODES, ON_A_TERMINAL, OWN_NAME_IS_LOOPBACK,
+                       PATIENT_RESOLVER, drop_from, hold_rank_3_in_a_debugger, stop_launcher, stop_parent_of_rank_3)
 from .recipe import Answer, Differences, Recipe
 
 
@@ -39,7 +39,7 @@ LAUNCH = [
            "mpich4 mpich5 mvapich impi", tools=("mute_dns",), setup={"node2": LAUNCHER_UNKNOWN_TO_MUTE_DNS}),
     Recipe("B5", "every host asks a mute DNS server first", Answer(None, "name-resolution"),
            "mpich4 mpich5 mvapich impi ompi4 ompi5", tools=("mute_dns",),
-           setup={ALL_HOSTS: f"{MUTE_DNS}; sed -i 's/files dns/dns files/' /etc/nsswitch.conf"}),
+           setup={ALL_HOSTS: f"{MUTE_DNS}; sed -i 's/files dns/dns files/' /etc/nsswitch.conf; {PATIENT_RESOLVER}"}),
     Recipe("B6", "the ranks' parent is stopped", node2("pmi-init", "process-stopped"), EVERYWHERE,
            program="allreduce late all", meanwhile=stop_parent_of_rank_3),
     Recipe("B7", "the step waits for another", Answer("allocation", "step-blocked", "", ""),

@@ -181,7 +181,7 @@ HOSTS_AND_SOFTWARE = [
     job("X18", "a node's daemon may open too few files for its ranks", host(None, "fd-limit", "node2"),
         run="mpich4", per_node=4, files={".bashrc": '[ "$HOSTNAME" != node2 ] || ulimit -n 16\n'}),
     job("X19", "/dev/shm has space and no free inodes",
-        host("shared-memory fabric-init", "shm-unusable", "node3", "/dev/shm"), "mvapich", per_node=3,
+        host("shared-memory fabric-init", "shm-unusable", "node3", "/dev/shm"), run="mvapich", per_node=3,
         setup={"node3": "mount -o remount,nr_inodes=64 /dev/shm; touch /dev/shm/psm_shm.{1..64} 2>/dev/null || true"}),
     job("X20", "a node's TMPDIR is on a dead file system",
         host("launch proxy-callback", "tmpdir-unusable blocked-io", "node2", "/tmp/scratch"), "ompi5",
