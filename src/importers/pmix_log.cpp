@@ -64,6 +64,7 @@ constexpr auto kPmixRows = std::to_array<Row>({
 
 // These start with the client's own name.
 constexpr auto kNamedRows = std::to_array<Row>({
+    {Step::get_sent, "REQUESTING DATA FROM SERVER FOR {_} KEY {subject}"},
     {Step::get_sent, "REQUESTING DATA FROM SERVER"},
     {Step::own_name, "{NO DEBUGGER WAITING|ptl:base:send_handler SENDING TO PEER|RECVD MSG FROM}"},
     {Step::finalize, "pmix:client finalize called"},
@@ -120,7 +121,9 @@ class PmixLogReader : public FormatReader {
       return apply(step, found->match, entry);
     }
     const std::size_t name_end = end_of_name(body);
-    if (auto found = named_rows.match(trim(body.substr(name_end)))) {
+    const std::string_view rest = trim(body.substr(name_end));
+    if (auto found = named_rows.match(rest)) {
+      entry.is_routine = kNamedRows[found->row].step == Step::get_sent && found->match.end == rest.size();
       found->match.word = body.substr(0, name_end);
       apply(kNamedRows[found->row].step, found->match, entry);
     }
