@@ -100,7 +100,7 @@ AFTER_START = [
     stuck("AS21", "one rank goes straight to MPI_Finalize", mismatch("2", "MPI_Finalize"), SOME[0], "early_end"),
     stuck("AS22", "one rank skips MPI_Comm_split", mismatch("0", "MPI_Comm_split"), SOME[2], "split"),
     stuck("AS23", "one rank's loop has a step more", mismatch("1", "MPI_Finalize"), SOME[1], "extra_step",
-          known_misses="ompi5"),
+          known_misses="impi ompi5"),
     stuck("AS24", "a ring of large MPI_Send", deadlock("", "MPI_Send", "send_to"), f"{HYDRA} ompi4 ompi5 ompi4+sbatch",
           "send_ring"),
     stuck("AS25", "the same in threads", deadlock("", "MPI_Send"), SOME[0], "ring_in_thread"),

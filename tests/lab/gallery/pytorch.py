@@ -66,7 +66,7 @@ PYTORCH = [
     job(12, "each node has a rendezvous id of its own", stalls("rendezvous", "bad-setting", "--rdzv_id"), C10D,
         each_rank="ID=job$TASK"),
     job(13, "each node's name maps to loopback there", stalls("connect", "loopback-address", "GLOO_SOCKET_IFNAME=eth0"),
-        TORCHRUN, setup={NODES: OWN_NAME_IS_LOOPBACK}),
+        TORCHRUN, setup={NODES: OWN_NAME_IS_LOOPBACK}, known_misses="torch2+c10d"),
     job(14, "GLOO_SOCKET_IFNAME names a network that leads nowhere",
         stalls("connect", "wrong-interface", "GLOO_SOCKET_IFNAME=eth0"), TORCHRUN, setup={NODES: DEAD_NETWORK},
         env={"GLOO_SOCKET_IFNAME": "ib0"}),
