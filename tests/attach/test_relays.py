@@ -73,7 +73,8 @@ def test_up_to_the_fan_out_every_login_is_direct(hung):
     (signal.SIGKILL, 1), (signal.SIGSTOP, 1), pytest.param(signal.SIGKILL, 2, marks=LONG), (signal.SIGSTOP, 2)])
 def test_the_hosts_of_a_relay_that_dies_or_hangs_are_reached_anew(hung, number, level):
     lab, job = hung
-    attach = start_attach(lab, job, "--interval", 3)
+    # The new agents may start only for the second sample, and must live long enough to be seen.
+    attach = start_attach(lab, job, "--interval", 3, "--samples", 3)
     hosts = ["login"]
     for _ in range(level):
         hosts = [host for above in hosts for host in logins_from(lab, above) if logins_from(lab, host)]
