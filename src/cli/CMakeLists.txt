@@ -9,7 +9,7 @@ target_link_libraries(wireup-trace PRIVATE
   wireup_tui
   wireup_watch
   CLI11::CLI11)
-# Binding to the shared C++ library takes a third of the program's start, which every agent pays. Compute hosts also often
+# Binding to the shared C++ library is part of the program's start, which every agent pays for. Compute hosts also often
 # have an older one than the compiler's module. Some distributions install the archive separately.
 include(CheckLinkerFlag)
 check_linker_flag(CXX -static-libstdc++ HAS_STATIC_LIBSTDCXX)
