@@ -1,6 +1,13 @@
 #include "model/json_reader.h"
 
+// rapidjson 1.1.0 adds to a null pointer to learn that its stack must grow. Clang's UBSan would end the program there.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#endif
 #include <rapidjson/reader.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 #include <unistd.h>
 
 #include <algorithm>

@@ -131,7 +131,6 @@ def test_killing_wireup_trace_leaves_no_relay_ssh_or_agent(hung):
     assert_nothing_is_left(lab)
 
 
-@pytest.mark.unsanitized  # That program has 400 MB, and is not copied in time.
 def test_relays_pass_the_program_on(hung):
     lab, job = hung
     private = "/tmp/bin/wireup-trace"  # No other host has login's /tmp.

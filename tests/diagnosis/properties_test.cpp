@@ -23,8 +23,8 @@ namespace {
 
 using Random = std::mt19937;
 
-// A sanitized build would need minutes for each property. test_pinned.py takes it through all the captures once.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+// The TSan build is not optimised, and would need minutes for each property.
+#ifdef __SANITIZE_THREAD__
 constexpr unsigned kOneCaptureIn = 10;
 #else
 constexpr unsigned kOneCaptureIn = 1;

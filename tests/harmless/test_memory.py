@@ -32,7 +32,6 @@ def test_no_agent_starts_where_there_is_no_room_for_it(lab):
     assert capture["verdict"]["cause"] == "undetermined"
 
 
-@pytest.mark.unsanitized  # That program has 400 MB, and is not copied in time.
 def test_a_copy_of_the_program_needs_room_too(lab):
     job = lab.launch("mpich4+pmi2", "allreduce", "sleep", 3)
     lab.settle(ranks=4)

@@ -61,7 +61,6 @@ def test_sends_the_agent_by_srun_and_leaves_no_mark_on_the_job(lab):
     assert "DerivedExitCode=0:0" in lab.run(["scontrol", "--details", "show", "job", job.id]).stdout
 
 
-@pytest.mark.unsanitized  # That program has 400 MB, and is not copied in time.
 def test_says_which_build_a_host_with_another_processor_needs(lab):
     job = lab.launch("mpich4+pmi2+sbatch", "allreduce", "sleep", 1)
     lab.settle(ranks=4)
