@@ -101,7 +101,7 @@ std::vector<std::string> hosts_of_launch(const std::vector<std::string>& command
       .value_or(std::vector<std::string>{});
 }
 
-std::vector<Host> probe_after_failure(const Capture& dead, const AttachOptions& options, bool tries_links) {
+PostMortem probe_after_failure(const Capture& dead, const AttachOptions& options, bool tries_links) {
   const Deadline deadline = Deadline::after(std::min(options.timeout, kLongestPostMortem));
   std::vector<std::string> names{own_host_name()};
   for (const LaunchPart& part : dead.launch_parts.rows)
@@ -116,9 +116,19 @@ std::vector<Host> probe_after_failure(const Capture& dead, const AttachOptions& 
   });
   if (files) try_loading(attachment.agents(), attachment.capture(), *files);
   if (tries_links) run_link_trials(attachment.agents(), attachment.capture(), kLongestPostMortem / 2);
-  std::vector<Host> hosts = std::move(attachment.capture().hosts);
-  if (!may_have_used_ssh(dead)) std::erase_if(hosts, [](const Host& host) { return host.answered != true; });
-  return hosts;
+
+  PostMortem found;
+  const bool took_same_way = may_have_used_ssh(dead);
+  for (Host& host : attachment.capture().hosts) {
+    if (host.answered != true) {
+      found.gaps.push_back({.kind = GapKind::host_unreachable,
+                            .host = host.name,
+                            .message = "no answer after the job had ended, so adapters, shared memory and network were "
+                                       "not checked; `wireup-trace probe --hosts LIST` tries again"});
+    }
+    if (host.answered == true || took_same_way) found.hosts.push_back(std::move(host));
+  }
+  return found;
 }
 
 }  // namespace wireup

@@ -264,7 +264,9 @@ class LaunchedJob : private JobSampler {
 
   Capture probed(const Capture& dead, bool tries_links) const {
     Capture capture = without_agents(unix_time());
-    capture.hosts = probe_after_failure(dead, options_.attach, tries_links);
+    auto [hosts, gaps] = probe_after_failure(dead, options_.attach, tries_links);
+    capture.hosts = std::move(hosts);
+    capture.gaps.insert(capture.gaps.end(), gaps.begin(), gaps.end());
     return capture;
   }
 

@@ -215,6 +215,15 @@ def test_ranks_that_the_recorder_did_not_reach_are_a_gap(lab):
     assert capture["verdict"]["state"] == "unknown" and capture["gaps"][0]["kind"] == "not-recorded"
 
 
+@pytest.mark.parametrize("how", ["ompi4", "ompi4+pmix"])
+def test_a_host_that_cannot_be_probed_after_the_job_has_failed_is_a_gap(lab, how):
+    locks_out_and_fails = """[ $PMIX_RANK != 3 ] || { echo '[ $HOSTNAME != node2 ] || exit 1' >.bashrc; exit 1; }
+                             exec "$@" """
+    job = launch(lab, how, "allreduce", wrapper=[lab.script("wrapper", locks_out_and_fails)])
+    assert [gap["host"] for gap in capture_of(lab)["gaps"] if gap["kind"] == "host-unreachable"] == ["node2"]
+    job.wait_for_output("node2: no answer after the job had ended")
+
+
 def test_a_wrapper_that_polls_makes_no_progress(lab):
     poll = "until [ -e go ]; do sh -c 'sleep 0.2; :'; done"
     wrapper = lab.script("wrapper", f'[ $PMI_RANK != 1 ] || env sh -c "{poll}"; exec "$@"')
