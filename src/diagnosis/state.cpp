@@ -31,7 +31,10 @@ State state_of(const Analysis& job, const RankedClaim* deepest) {
 
   const bool waits = job.something_waits() || (deepest != nullptr && !is_fatal);
   if (!job.was_watched()) return is_fatal ? State::failed : waits ? State::stalled : State::unknown;
-  if (waits && is_stalled(job, job.time_without_progress())) return State::stalled;
+  // Processes that are being killed have no stacks and make no progress, so one sample of them looks like a stall.
+  const bool was_seen_only_ending = capture.source == Source::attach && capture.job.ended && capture.samples.size() < 2;
+  if (waits && is_stalled(job, job.time_without_progress()) && (is_explained || !was_seen_only_ending))
+    return State::stalled;
   if (is_fatal) return State::failed;
   if (capture.job.ended) return State::unknown;
   const bool has_no_launcher_yet = job.launchers().empty() && job.worlds().empty() && !capture.processes.empty() &&

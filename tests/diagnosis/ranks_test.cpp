@@ -207,6 +207,20 @@ TEST(RanksThatAreGone, AreNotTheWholeCauseIfTheySaidThatInitFailed) {
   EXPECT_THAT(wording(job.verdict()), testing::HasSubstr("Fatal error in MPI_Init"));
 }
 
+TEST(JobThatEndsDuringAttach, IsStalledOnlyIfTwoSamplesOrACauseSaySo) {
+  const auto state_after = [](StagedJob job, std::size_t samples) {
+    job.capture.job.ended = true;
+    job.capture.samples.erase(job.capture.samples.begin(), job.capture.samples.end() - static_cast<long>(samples));
+    for (Process& process : job.capture.processes) process.states.resize(samples);
+    return job.verdict().state;
+  };
+  EXPECT_EQ(state_after(StagedJob{}, 1), State::unknown);
+  EXPECT_EQ(state_after(StagedJob{}, 2), State::stalled);
+  StagedJob late;
+  late.hold_before_init("3");
+  EXPECT_EQ(state_after(late, 1), State::stalled);
+}
+
 void read_as_finished(Process& rank) {
   for (ProcessState& sample : rank.states) sample.init = InitState::finished;
 }
