@@ -27,6 +27,7 @@ struct PostedReceive {
   Address callback;
   Address data;
 };
+constexpr std::array kSizesBeforePostedReceive{kOldEventSize, kEventSize, kEventSize + sizeof(Address)};
 
 // pmix_cb_t, after its buffer.
 struct GetRecord {
@@ -159,8 +160,7 @@ Result<std::vector<Event>> read_requests(PmixObjects& objects) {
   std::vector<Event> requests;
   for (const PmixObject& receive : *receives) {
     const std::size_t offset = receive.bytes.size() - sizeof(PostedReceive);
-    const std::size_t after_event = objects.item_size() + kEventSize;
-    if (offset != after_event && offset != after_event + sizeof(Address))
+    if (std::ranges::count(kSizesBeforePostedReceive, offset - objects.item_size()) == 0)
       return error("a request has fields that are not known");
     const auto fields = receive.at<PostedReceive>(offset);
     // Other tags are not requests: they are permanent receives for events, for output, and for any tag.
