@@ -19,7 +19,7 @@ from .compiled import compiled
 from .jobs import Job, Process
 from .schema import validated
 from .stacks import Launch
-from .support import BUILD, HERE, IN_GUEST, SLOWNESS, Unavailable, eventually, require
+from .support import BUILD, HERE, IN_GUEST, SLOWNESS, Unavailable, eventually, has_sanitizer_report, require
 
 UID = 4242  # of mpiuser, as the cluster script makes it
 
@@ -95,7 +95,14 @@ class Lab:
         self._cluster("down")
         for job in self.jobs:
             job.wait()
+        reports = self.sanitizer_reports()
         shutil.rmtree(self.directory)
+        assert not reports, reports
+
+    def sanitizer_reports(self) -> str:
+        """The faults that a sanitized build of the product has found in itself, on any host."""
+        texts = (file.read_text(errors="replace") for file in self.home.glob("sanitizer-report.*"))
+        return "".join(filter(has_sanitizer_report, texts))
 
     def _cluster(self, *arguments: str) -> None:
         subprocess.run([HERE / "cluster", *arguments], env=self._environment, stdin=subprocess.DEVNULL, check=True)

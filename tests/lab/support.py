@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 import time
 from collections.abc import Callable
@@ -32,6 +33,10 @@ class Unavailable(Exception):
 def require(*commands: str) -> None:
     if missing := [command for command in commands if not shutil.which(command, path=PATH)]:
         raise Unavailable(f"not installed: {', '.join(missing)} (scripts/test installs what the lab needs)")
+
+
+def has_sanitizer_report(text: str) -> bool:
+    return bool(re.search(r"SUMMARY: \w+Sanitizer", text))
 
 
 def eventually(probe: Callable[[], T], what: str = "a condition", timeout: float = 60) -> T:

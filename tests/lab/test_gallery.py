@@ -1,7 +1,11 @@
 """A part of the hang gallery: one cell for each kind of evidence. `scripts/gallery` runs the whole."""
 
+import re
+import subprocess
+
 import pytest
 
+from lab import ROOT, Unavailable
 from lab.gallery.cells import cells_of
 from lab.gallery.scoring import Score
 from lab.gallery.staging import record
@@ -29,3 +33,15 @@ def test_no_two_cells_share_a_capture_file():
 def test_the_verdict_is_the_right_answer(name, tmp_path):
     record(BY_NAME[name], tmp_path)
     assert Score.of(BY_NAME[name], tmp_path).misses == [], (tmp_path / f"{name}.log").read_text()
+
+
+@pytest.mark.parametrize("first_log, status", [("", 0), ("SUMMARY: AddressSanitizer: heap-use-after-free", 1)])
+def test_a_second_try_makes_up_for_a_missing_report_but_not_for_a_sanitizers(first_log, status, tmp_path):
+    (tmp_path / "A1-ompi4.log").write_text(first_log)
+    done = subprocess.run([ROOT / "scripts/gallery", "A1", "--launch", "ompi4", "--captures", tmp_path, "--rescore",
+                           "--second-try"], capture_output=True, text=True, timeout=120)
+    if "skipped" in done.stderr:
+        raise Unavailable(done.stderr)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert re.search("misses that are not known +1 of 1", done.stdout)
+    assert ("The second try" in done.stdout) == (status == 0)

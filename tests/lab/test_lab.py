@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab import STACKS
+from lab import STACKS, Lab
 
 UNDER_SLURM = ["mpich4+pmi2", "ompi4+pmix+sbatch", "mpich5+salloc", "impi+pmi2", "impi+sbatch", "ompi5+pmix",
                "ompi5+sbatch", "ompi4+salloc", "mvapich+pmi2+salloc"]
@@ -28,3 +28,9 @@ def test_hosts_cannot_see_each_others_processes(lab):
 def test_the_seccomp_wrapper_refuses_ptrace(lab):
     assert lab.run(["strace", "true"]).status == 0
     assert "Operation not permitted" in lab.run([lab.program("no_ptrace"), "strace", "true"]).stderr
+
+
+@pytest.mark.parametrize("way", [[], ["ssh", "node2"]], ids=["on login", "over ssh"])
+def test_a_sanitizer_report_fails_a_test_that_never_looks_at_it(way):
+    with pytest.raises(AssertionError, match="heap-buffer-overflow"), Lab() as lab:
+        lab.run([*way, lab.program("overflow", flags=("-fsanitize=address",))])

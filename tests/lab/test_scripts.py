@@ -27,8 +27,8 @@ def test_help_needs_no_python_and_no_build(script, tmp_path):
 
 
 def test_help_lists_exactly_the_options():
-    accepted = re.findall(r'add_argument\("(--\w+)"', (ROOT / "tests/lab/gallery/__main__.py").read_text())
-    listed = re.findall(r"^  (--\w+)", run(ROOT / "scripts/gallery", "A1", "-h").stdout, re.M)
+    accepted = re.findall(r'add_argument\("(--[\w-]+)"', (ROOT / "tests/lab/gallery/__main__.py").read_text())
+    listed = re.findall(r"^  (--[\w-]+)", run(ROOT / "scripts/gallery", "A1", "-h").stdout, re.M)
     assert sorted(listed) == sorted(accepted) != []
 
 

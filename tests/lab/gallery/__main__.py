@@ -26,9 +26,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--command", choices=("attach", "run", "probe"))
     parser.add_argument("--bed", choices=("lab", "guest", "any"), default="any")
     parser.add_argument("--captures", type=Path, default=BUILD / "gallery")
-    parser.add_argument("--jobs", type=int, default=3)
+    parser.add_argument("--jobs", type=int, default=6)
     parser.add_argument("--rescore", action="store_true")
     parser.add_argument("--resume", action="store_true")
+    parser.add_argument("--second-try", action="store_true")
     parser.add_argument("--misses", action="store_true")
     parser.add_argument("--causes", action="store_true")
     parser.add_argument("--list", action="store_true")
@@ -69,9 +70,24 @@ def score_cells(cells: list[Cell], arguments: argparse.Namespace) -> list[Score]
 
     with ThreadPoolExecutor(arguments.jobs) as pool:
         scored = list(pool.map(score_cell, [cell for cell in cells if not cell.recipe.in_guest]))
-    with ThreadPoolExecutor(max(1, len(os.sched_getaffinity(0)) // 2)) as pool:  # A guest keeps two cores busy.
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:  # On average a guest keeps one core busy.
         scored += pool.map(score_cell, [cell for cell in cells if cell.recipe.in_guest])
     return [score for score in scored if score]
+
+
+def table_of(scores: list[Score]) -> list[list[str]]:
+    return [["RECIPE", "LAUNCH", "COMMAND", "EXPECTED", "REPORTED", "RESULT", "TITLE"],
+            *([s.cell.recipe.name, s.cell.launch, s.cell.command, s.expected, s.reported, s.result, s.cell.recipe.title]
+              for s in scores)]
+
+
+def after_second_try(misses: list[Score], folder: Path) -> list[Score]:
+    """Runs the cells that may have missed by chance once more, one at a time. Returns the misses that stand."""
+    folder.mkdir(exist_ok=True)
+    again = [run_cell(miss.cell, folder) or miss for miss in misses if not miss.breaks_a_promise]
+    if again:
+        print(f"\nThe second try, which the totals do not count:\n{plain(table_of(again))}")
+    return [miss for miss in misses if miss.breaks_a_promise] + [score for score in again if score.is_new_miss]
 
 
 def main() -> int:
@@ -94,14 +110,15 @@ def main() -> int:
     if arguments.causes:
         table = [["CAUSE", "NAMED RIGHTLY IN"], *([cause, names or "none"] for cause, _, names in causes(scores))]
     else:
-        table = [["RECIPE", "LAUNCH", "COMMAND", "EXPECTED", "REPORTED", "RESULT", "TITLE"]]
-        table += [[s.cell.recipe.name, s.cell.launch, s.cell.command, s.expected, s.reported, s.result,
-                   s.cell.recipe.title] for s in scores if s.misses or not arguments.misses]
+        table = table_of([score for score in scores if score.misses or not arguments.misses])
     print(plain(table), end="\n\n")
     print(plain(totals(scores)))
     if len(scores) < len(cells):
         print(f"{len(cells) - len(scores)} of {len(cells)} cells were not run")
-    return int(any(score.is_new_miss for score in scores))
+    new_misses = [score for score in scores if score.is_new_miss]
+    if arguments.second_try:
+        new_misses = after_second_try(new_misses, arguments.captures / "second-try")
+    return int(bool(new_misses))
 
 
 sys.exit(main())

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import BUILD
+from ..support import has_sanitizer_report
 from .recipe import Cell
 
 
@@ -38,14 +39,16 @@ class Score:
     cell: Cell
     verdict: Any
     report: str | None = None  # the text, on one line, if its wording is to be judged
+    sanitizer_reported: bool = False
 
     @staticmethod
     def of(cell: Cell, folder: Path) -> "Score":
-        path = folder / f"{cell.name}.json"
+        path, log = (folder / f"{cell.name}.{suffix}" for suffix in ("json", "log"))
         capture = path.read_bytes() if path.exists() else b""
         answer = cell.recipe.answer
         report = " ".join(analyzed(capture).split()) if answer.says or answer.never_says else None
-        return Score(cell, verdict_on(cell, capture), report)
+        return Score(cell, verdict_on(cell, capture), report,
+                     log.exists() and has_sanitizer_report(log.read_text(errors="replace")))
 
     @property
     def wording_right(self) -> bool:
@@ -84,6 +87,8 @@ class Score:
 
     @property
     def misses(self) -> list[str]:
+        if self.sanitizer_reported:
+            return ["sanitizer report"]
         if not self.verdict:
             return ["no report"]
         if not self.cell.recipe.is_fault:
@@ -99,8 +104,14 @@ class Score:
         return f"{label}: {', '.join(self.misses)}" if self.misses else "ok"
 
     @property
+    def breaks_a_promise(self) -> bool:
+        """Whether the miss is one that neither a busy machine nor a job that crashes by itself excuses."""
+        accuses_healthy_job = self.accuses and not self.cell.recipe.is_fault
+        return self.confidently_wrong or accuses_healthy_job or self.sanitizer_reported
+
+    @property
     def is_new_miss(self) -> bool:
-        return bool(self.misses) and (self.confidently_wrong or not self.cell.is_known_miss)
+        return bool(self.misses) and (self.confidently_wrong or self.sanitizer_reported or not self.cell.is_known_miss)
 
     @property
     def expected(self) -> str:

@@ -132,4 +132,5 @@ def record(cell: Cell, folder: Path) -> None:
         finally:
             if capture.exists():  # A daemon that outlives the launcher may keep a recipe's pipeline from ending.
                 (folder / f"{cell.name}.json").write_bytes(capture.read_bytes())
-            (folder / f"{cell.name}.log").write_text("".join(f"$ {job.command}\n{job.output()}\n" for job in lab.jobs))
+            printed = "".join(f"$ {job.command}\n{job.output()}\n" for job in lab.jobs)
+            (folder / f"{cell.name}.log").write_text(printed + lab.sanitizer_reports())
