@@ -25,9 +25,10 @@ TEST(SoftwareProbe, ReadsAFileOnceAndNeverTheSuccessorOfADeletedOne) {
   const test::ScratchDirectory scratch;
   const std::string pmix = scratch.write("libpmix.so.2", "not ELF");
   const std::string ucp = scratch.write("libucp.so.0", "a later build");
+  const std::string maths = scratch.write("libm.so.6", "");
   const proc::Mappings mappings = {{.executable = true, .inode = 1, .path = pmix},
                                    {.executable = true, .deleted = true, .inode = 2, .path = ucp},
-                                   {.executable = true, .inode = 3, .path = scratch.write("libm.so.6", "")}};
+                                   {.executable = true, .inode = 3, .path = maths}};
   SoftwareProbe probe;
   Program first;
   probe.describe(kThisProcess, mappings, first);
