@@ -180,7 +180,7 @@ HOSTS_AND_SOFTWARE = [
         setup={"node3": "sed -i 's/^btl *=.*/btl = self,vader/' /etc/openmpi/openmpi-mca-params.conf"}),
     job("X18", "a node's daemon may open too few files for its ranks", host(None, "fd-limit", "node2"),
         run="mpich4", per_node=4, files={".bashrc": '[ "$HOSTNAME" != node2 ] || ulimit -n 16\n'},
-        known_misses="mpich4"),  # In some runs mpiexec ends before it has printed its daemon's error.
+        known_misses="mpich4"),  # In most runs mpiexec ends before it has printed its daemon's error.
     job("X19", "/dev/shm has space and no free inodes",
         host("shared-memory fabric-init", "shm-unusable", "node3", "/dev/shm"), run="mvapich", per_node=3,
         setup={"node3": "mount -o remount,nr_inodes=64 /dev/shm; touch /dev/shm/psm_shm.{1..64} 2>/dev/null || true"}),
