@@ -17,6 +17,7 @@
 #include "base/text.h"
 #include "base/within.h"
 #include "probes/cgroups.h"
+#include "probes/cpu.h"
 #include "probes/links.h"
 #include "probes/paths.h"
 #include "protocol/framing.h"
@@ -144,6 +145,7 @@ int serve_agent(char* const* arguments) {
     fmt::print(stderr, "the agent cannot start: {}\n", shed.error().message);
     return 0;
   }
+  disable_hwloc_plugins();
   ::mallopt(M_TOP_PAD, 4 << 20);  // Each worker's heap otherwise grows a page, and a system call, at a time.
   for (const int signal : {SIGALRM, SIGINT, SIGHUP, SIGPIPE}) std::signal(signal, [](int) { leave(); });
   // Slurm ends our step with the job. An agent that has followed the job to its end gets a moment to say what it heard.

@@ -60,7 +60,7 @@ std::string arm_model(std::string_view cpuinfo) {
                                : fmt::format("aarch64 implementer {} part {}", implementer, part);
 }
 
-void disable_hwloc_plugins() { [[maybe_unused]] static const int once = ::setenv("HWLOC_PLUGINS_PATH", "", 1); }
+void disable_hwloc_plugins() { ::setenv("HWLOC_PLUGINS_PATH", "", 1); }
 
 Result<Cpu> probe_cpu(Pid pid) {
   const auto topology = load_topology(pid);

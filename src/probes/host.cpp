@@ -183,7 +183,6 @@ void run_lookups(std::vector<std::string> names, Deadline deadline, Host& host, 
 }  // namespace
 
 void probe_host(const ProbeScope& scope, Deadline deadline, Host& host, std::vector<Gap>& gaps) {
-  disable_hwloc_plugins();
   const Viewpoint view = choose_viewpoint(scope, host.name, gaps);
   host.identity = read_identity();
   host.network.emplace();
