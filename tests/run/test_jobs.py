@@ -217,9 +217,10 @@ def test_ranks_that_the_recorder_did_not_reach_are_a_gap(lab):
 
 @pytest.mark.parametrize("how", ["ompi4", "ompi4+pmix"])
 def test_a_host_that_cannot_be_probed_after_the_job_has_failed_is_a_gap(lab, how):
+    ends_on_failure = {"SLURM_KILL_BAD_EXIT": "1"}
     locks_out_and_fails = """[ $PMIX_RANK != 3 ] || { echo '[ $HOSTNAME != node2 ] || exit 1' >.bashrc; exit 1; }
                              exec "$@" """
-    job = launch(lab, how, "allreduce", wrapper=[lab.script("wrapper", locks_out_and_fails)])
+    job = launch(lab, how, "allreduce", wrapper=[lab.script("wrapper", locks_out_and_fails)], env=ends_on_failure)
     assert [gap["host"] for gap in capture_of(lab)["gaps"] if gap["kind"] == "host-unreachable"] == ["node2"]
     job.wait_for_output("node2: no answer after the job had ended")
 

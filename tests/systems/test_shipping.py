@@ -61,15 +61,16 @@ def test_sends_the_agent_by_srun_and_leaves_no_mark_on_the_job(lab):
     assert "DerivedExitCode=0:0" in lab.run(["scontrol", "--details", "show", "job", job.id]).stdout
 
 
-def test_says_which_build_a_host_with_another_processor_needs(lab):
+# Without --via, ssh would join in whenever srun is slow.
+@pytest.mark.parametrize("via", ["srun", "ssh"])
+def test_says_which_build_a_host_with_another_processor_needs(lab, via):
     job = lab.launch("mpich4+pmi2+sbatch", "allreduce", "sleep", 1)
     lab.settle(ranks=4)
     lab.root("node2", ["mount", "--bind", lab.script("uname", "echo aarch64"), "/usr/bin/uname"])
-    capture = attach(lab, job)
+    capture = attach(lab, job, "--via", via)
     complaint = ("its processor is aarch64, and wireup-trace for that is neither on its PATH "
                  f"nor here at {PRIVATE}-aarch64")
-    assert routes(capture) == {"node1": [("srun", "answered", SENT)],
-                               "node2": [(via, "agent-not-found", complaint) for via in ("srun", "ssh")]}
+    assert routes(capture) == {"node1": [(via, "answered", SENT)], "node2": [(via, "agent-not-found", complaint)]}
     assert [gap["host"] for gap in capture["gaps"] if complaint in gap["message"]] == ["node2"]
     assert capture["verdict"]["ranks"] == [1]
     assert_nothing_is_left(lab)
