@@ -15,12 +15,19 @@ LONG = pytest.mark.long
 
 
 @pytest.fixture(scope="module")
-def hung():
+def shared_hang():
     """A cluster, and a job on all its nodes whose last rank is late."""
     with Lab(nodes=NODES, ttl=600) as lab:
         job = lab.launch("mpich4", "allreduce", "sleep", NODES - 1, nodes=NODES, per_node=1)
         lab.settle(ranks=NODES)
         yield lab, job
+
+
+@pytest.fixture
+def hung(shared_hang):
+    """That cluster and job. A test must leave no agent behind, which the next test would take for its own."""
+    yield shared_hang
+    assert_nothing_is_left(shared_hang[0])
 
 
 def start_attach(lab, job, *options):
@@ -61,7 +68,6 @@ def test_no_host_logs_in_to_more_than_the_fan_out(hung, options):
     assert_is_whole(capture)
     above = list(relays(capture).values())
     assert max(above.count(host) for host in above) == above.count("login") == 2
-    assert_nothing_is_left(lab)
 
 
 def test_up_to_the_fan_out_every_login_is_direct(hung):
@@ -90,7 +96,6 @@ def test_the_hosts_of_a_relay_that_dies_or_hangs_are_reached_anew(hung, number, 
     capture = validated(json.loads((lab.home / "relayed.json").read_text()))
     assert_is_whole(capture)
     assert relay not in relays(capture).values()
-    assert_nothing_is_left(lab)
 
 
 @LONG
@@ -122,7 +127,6 @@ def test_where_relays_cannot_log_in_only_a_host_at_fault_is_a_gap(hung, wall):
     assert routes(relayed) == routes(direct) and relayed["gaps"] == direct["gaps"]
     assert [(gap["host"], routes(relayed)["node5"][0][1]) for gap in relayed["gaps"]] == [
         ("node5", "connection-refused")]
-    assert_nothing_is_left(lab)
 
 
 def test_killing_wireup_trace_leaves_no_relay_ssh_or_agent(hung):
@@ -131,6 +135,7 @@ def test_killing_wireup_trace_leaves_no_relay_ssh_or_agent(hung):
     assert_nothing_is_left(lab)
 
 
+@pytest.mark.unsanitized  # The TSan build has 140 MB, and is not copied before a direct login takes over.
 def test_relays_pass_the_program_on(hung):
     lab, job = hung
     private = "/tmp/bin/wireup-trace"  # No other host has login's /tmp.
